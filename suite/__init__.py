@@ -1,0 +1,3 @@
+"""The benchmark."""
+
+from suite import data  # noqa: F401

@@ -1,0 +1,1 @@
+"""Simulated radar and LiDAR returns."""

@@ -1,0 +1,37 @@
+"""The model library: encoders for range profiles and point clouds, and fusers that join them.
+
+Importing it, and listing its names, loads no torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from zoo import fusers, hrrp, points  # noqa: F401  (they register the built-ins)
+from zoo.errors import ZooError
+from zoo.plugins import load_plugin
+from zoo.registry import names, register
+from zoo.specs import create
+
+if TYPE_CHECKING:
+    from zoo import layers, ops
+    from zoo.model import Classifier, create_model
+
+__all__ = [
+    "Classifier",
+    "ZooError",
+    "create",
+    "create_model",
+    "layers",
+    "load_plugin",
+    "names",
+    "ops",
+    "register",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("layers", "ops"):
+        return importlib.import_module(f"zoo.{name}")
+    if name in ("Classifier", "create_model"):
+        return getattr(importlib.import_module("zoo.model"), name)
+    raise AttributeError(f"module 'zoo' has no attribute '{name}'")

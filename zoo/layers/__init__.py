@@ -1,0 +1,19 @@
+"""Blocks that several architectures share, and that plugins may use. Tokens are (B, T, C) throughout."""
+
+from zoo.layers.attention import MultiHeadAttention, TransformerLayer
+from zoo.layers.edge_conv import EdgeConv
+from zoo.layers.pointwise import BatchNormAct, Linear, SharedMLP
+from zoo.layers.pooling import MaxPool, MeanPool
+from zoo.layers.positions import Positions
+
+__all__ = [
+    "BatchNormAct",
+    "EdgeConv",
+    "Linear",
+    "MaxPool",
+    "MeanPool",
+    "MultiHeadAttention",
+    "Positions",
+    "SharedMLP",
+    "TransformerLayer",
+]

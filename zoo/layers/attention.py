@@ -1,0 +1,42 @@
+"""Multi-head attention, and the Transformer layer built on it."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from zoo import ops
+from zoo.errors import require
+from zoo.layers.pointwise import Linear
+
+AttentionKernel = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+class MultiHeadAttention(nn.Module):
+    """Tokens attend to a context, by default themselves. `kernel` maps (B, T, heads, d) q, k, v to values."""
+
+    def __init__(self, dim: int, heads: int, kernel: AttentionKernel = ops.attention) -> None:
+        super().__init__()
+        require(heads >= 1 and dim % heads == 0, f"heads must divide the width {dim}, and {heads} does not.")
+        self.heads, self.kernel = heads, kernel
+        self.query, self.key, self.value, self.out = (Linear(dim, dim) for _ in range(4))
+
+    def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
+        context = tokens if context is None else context
+        projected = (self.query(tokens), self.key(context), self.value(context))
+        q, k, v = (x.unflatten(2, (self.heads, -1)) for x in projected)
+        return self.out(self.kernel(q, k, v).flatten(2))
+
+
+class TransformerLayer(nn.Module):
+    """The post-norm encoder layer of Vaswani et al. 2017, with no dropout on the attention weights."""
+
+    def __init__(self, dim: int, heads: int, dropout: float = 0.1) -> None:
+        super().__init__()
+        self.attention = MultiHeadAttention(dim, heads)
+        self.feed_forward = nn.Sequential(Linear(dim, 4 * dim), nn.ReLU(), Linear(4 * dim, dim))
+        self.norm1, self.norm2 = nn.LayerNorm(dim), nn.LayerNorm(dim)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = self.norm1(tokens + self.dropout(self.attention(tokens)))
+        return self.norm2(tokens + self.dropout(self.feed_forward(tokens)))

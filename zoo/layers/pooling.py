@@ -1,0 +1,13 @@
+"""Pooling over tokens: (B, T, C) -> (B, C)."""
+
+from torch import Tensor, nn
+
+
+class MeanPool(nn.Module):
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens.mean(1)
+
+
+class MaxPool(nn.Module):
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens.max(1).values

@@ -1,0 +1,131 @@
+"""Classifier = input step + encoders + fuser + head."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zoo.errors import ZooError, require
+from zoo.inputs import scale_clouds, scale_profiles
+from zoo.layers import Linear, MeanPool
+from zoo.specs import Spec, resolve
+
+FUSION_DIM = 64
+REVISION = 1  # of the input step, projections and heads; see `zoo.register`
+
+
+class Classifier(nn.Module):
+    """Maps raw profiles, clouds or both to logits. Build one with `create_model`."""
+
+    def __init__(
+        self, parts: dict[str, Spec], num_classes: int, hrrp_length: int, channels: int, num_points: int
+    ) -> None:
+        super().__init__()
+        self.channels, self.hrrp_length, self.num_points = channels, hrrp_length, num_points
+        self.num_classes = num_classes
+        self.hrrp = self._part(parts.get("hrrp"), channels=channels, length=hrrp_length)
+        self.pc = self._part(parts.get("pc"), num_points=num_points)
+        self.fuser = self._part(parts.get("fuse"), dim=FUSION_DIM)
+        if self.fuser is None:
+            encoder = self.pc if self.hrrp is None else self.hrrp
+            self.head = _published_head(encoder, num_classes)
+        else:
+            require(not self.is_classical, f"'{parts['hrrp']}' takes HRRP alone: leave out pc and fuse.")
+            self.hrrp_projection = Linear(self.hrrp.out_dim, FUSION_DIM)
+            self.pc_projection = Linear(self.pc.out_dim, FUSION_DIM)
+            self.head = nn.Sequential(
+                nn.Linear(self.fuser.out_dim, FUSION_DIM), nn.ReLU(), nn.Linear(FUSION_DIM, num_classes)
+            )
+
+    def _part(self, spec: Spec | None, **sizes: int) -> Any:
+        if spec is None:
+            return None
+        part = spec.build(num_classes=self.num_classes, **sizes)
+        require(isinstance(part, nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
+        require(hasattr(part, "out_dim"), f"The {spec.entry} must state out_dim, the width of its output.")
+        return part
+
+    @property
+    def is_classical(self) -> bool:
+        """Whether the model is fitted in one call of its encoder's `fit`, with no epochs."""
+        return hasattr(self.hrrp, "fit")
+
+    def forward(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
+        """`hrrp` (B, C, L) or (B, L) and `points` (B, N, 3), in any units -> logits (B, classes)."""
+        if self.fuser is None:
+            return self.head(
+                self._encode_clouds(points) if self.hrrp is None else self._encode_profiles(hrrp)
+            )
+        hrrp_tokens = self.hrrp_projection(self._encode_profiles(hrrp))
+        point_tokens = self.pc_projection(self._encode_clouds(points))
+        return self.head(self.fuser(hrrp_tokens, point_tokens))
+
+    def aux_loss(self) -> Tensor | float:
+        """The components' own losses from the last forward pass, which training adds to its loss."""
+        parts = (self.hrrp, self.pc, self.fuser)
+        return sum((part.aux_loss() for part in parts if hasattr(part, "aux_loss")), 0.0)
+
+    def _encode_profiles(self, hrrp: Tensor | None) -> Tensor:
+        if hrrp is None:
+            raise ZooError("This model needs range profiles: call it with hrrp=.")
+        expected = (self.channels, self.hrrp_length)
+        if ((1, hrrp.shape[1]) if hrrp.dim() == 2 else tuple(hrrp.shape[1:])) != expected:
+            raise ZooError(
+                f"This model takes profiles of shape (B, {expected[0]}, {expected[1]}), not "
+                f"{tuple(hrrp.shape)}. Build it with the data's channels and hrrp_length."
+            )
+        return self.hrrp(self._cast(scale_profiles(hrrp)))
+
+    def _encode_clouds(self, points: Tensor | None) -> Tensor:
+        if points is None:
+            raise ZooError("This model needs point clouds: call it with points=.")
+        if points.dim() != 3 or points.shape[2] != 3:
+            raise ZooError(f"Point clouds must have shape (B, N, 3), not {tuple(points.shape)}.")
+        return self.pc(self._cast(scale_clouds(points)))
+
+    def _cast(self, scaled: Tensor) -> Tensor:
+        # After scaling, so that float64 survey coordinates keep their detail.
+        parameter = next(self.parameters(), None)
+        return scaled.to(torch.float32 if parameter is None else parameter.dtype)
+
+
+def _published_head(encoder: Any, num_classes: int) -> nn.Module:
+    if hasattr(encoder, "head") and not isinstance(encoder.head, nn.Module):
+        return encoder.head(num_classes)
+    return nn.Sequential(MeanPool(), nn.Linear(encoder.out_dim, num_classes))
+
+
+def resolve_parts(hrrp: str | None, pc: str | None, fuse: str | None) -> dict[str, Spec]:
+    """The specs of the parts that are given, by kind, once they are known to make a model."""
+    parts = {
+        kind: resolve(kind, text) for kind, text in {"hrrp": hrrp, "pc": pc, "fuse": fuse}.items() if text
+    }
+    require(hrrp or pc, "Name an encoder: --hrrp, --pc or both. `zoo list` shows them.")
+    if hrrp and pc:
+        require(fuse, "Two encoders need a fuser: add --fuse, e.g. bica or concat.")
+    else:
+        missing = "--pc" if hrrp else "--hrrp"
+        require(not fuse, f"The fuser '{fuse}' joins two modalities: add {missing}, or leave out --fuse.")
+    return parts
+
+
+def create_model(
+    hrrp: str | None = None,
+    pc: str | None = None,
+    fuse: str | None = None,
+    *,
+    num_classes: int,
+    hrrp_length: int = 512,
+    channels: int = 1,
+    num_points: int = 256,
+) -> Classifier:
+    """A classifier from one encoder with its published head, or from two encoders and a fuser."""
+    sizes = {
+        "num_classes": num_classes,
+        "hrrp_length": hrrp_length,
+        "channels": channels,
+        "num_points": num_points,
+    }
+    for name, size in sizes.items():
+        require(size >= 1, f"{name} must be at least 1, not {size}.")
+    return Classifier(resolve_parts(hrrp, pc, fuse), **sizes)

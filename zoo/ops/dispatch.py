@@ -1,0 +1,54 @@
+"""Chooses between an op's tuned kernel and its plain-torch form, and notes which ran."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+_plain = ContextVar("plain", default=os.environ.get("ZOO_KERNELS") == "plain")
+_used: ContextVar[dict[str, str] | None] = ContextVar("used", default=None)
+
+
+@contextmanager
+def plain() -> Iterator[None]:
+    """Run every op in its plain-torch form. `ZOO_KERNELS=plain` does so for a whole process."""
+    token = _plain.set(True)
+    try:
+        yield
+    finally:
+        _plain.reset(token)
+
+
+@contextmanager
+def kernels_used() -> Iterator[dict[str, str]]:
+    """Collect {op: backend} for the tuned kernels that run inside the block."""
+    used: dict[str, str] = {}
+    token = _used.set(used)
+    try:
+        yield used
+    finally:
+        _used.reset(token)
+
+
+def tunable(x: Tensor) -> bool:
+    """Whether a kernel may take `x`. Tracers, compilers and exporters cannot see into one."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or _plain.get():
+        return False
+    return x.dtype == torch.float32 and x.numel() > 0 and not torch.is_autocast_enabled(x.device.type)
+
+
+def note(op: str, backend: str) -> None:
+    """Report that `op` runs on a tuned kernel."""
+    if (used := _used.get()) is not None:
+        used[op] = backend
+
+
+def use_numba(op: str, x: Tensor) -> bool:
+    """Whether `op` should run its Numba kernel on `x`. A yes is noted."""
+    chosen = x.is_cpu and tunable(x)
+    if chosen:
+        note(op, "numba")
+    return chosen
