@@ -2,6 +2,7 @@
 
 from zoo.layers.attention import MultiHeadAttention, TransformerLayer
 from zoo.layers.edge_conv import EdgeConv
+from zoo.layers.mamba import Mamba
 from zoo.layers.pointwise import BatchNormAct, Linear, SharedMLP
 from zoo.layers.pooling import MaxPool, MeanPool
 from zoo.layers.positions import Positions
@@ -10,6 +11,7 @@ __all__ = [
     "BatchNormAct",
     "EdgeConv",
     "Linear",
+    "Mamba",
     "MaxPool",
     "MeanPool",
     "MultiHeadAttention",

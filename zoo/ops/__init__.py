@@ -7,6 +7,7 @@ from zoo.ops.dispatch import plain
 from zoo.ops.linear import linear
 from zoo.ops.neighbour_max import neighbour_max
 from zoo.ops.neighbours import gather, knn
+from zoo.ops.scan import selective_scan
 
 __all__ = [
     "attention",
@@ -17,4 +18,5 @@ __all__ = [
     "linear",
     "neighbour_max",
     "plain",
+    "selective_scan",
 ]
