@@ -16,3 +16,118 @@ register(
     summary="Self-attention and convolution between half feed-forwards",
     paper="Gulati et al. 2020",
 )
+register(
+    "hrrp",
+    "mamba1d",
+    "zoo.hrrp.mamba1d:Mamba1d",
+    summary="Selective state-space blocks along range",
+    paper="Gu and Dao 2023",
+)
+register(
+    "hrrp",
+    "msdp-net",
+    "zoo.hrrp.msdp_net:MsdpNet",
+    summary="Dilated and spectral filters at four fused scales",
+    paper="MSDP-Net",
+)
+register(
+    "hrrp",
+    "rnn",
+    "zoo.hrrp.recurrent:Rnn",
+    summary="Plain recurrent network on windows of cells",
+    paper="Elman 1990",
+)
+register(
+    "hrrp",
+    "lstm",
+    "zoo.hrrp.recurrent:Lstm",
+    summary="Long short-term memory on windows of cells",
+    paper="Hochreiter and Schmidhuber 1997",
+)
+register(
+    "hrrp",
+    "gru",
+    "zoo.hrrp.recurrent:Gru",
+    summary="Gated recurrent units on windows of cells",
+    paper="Cho et al. 2014",
+)
+register(
+    "hrrp",
+    "cnn",
+    "zoo.hrrp.cnn:Cnn",
+    summary="Plain stages of convolution and max pooling",
+    paper="LeCun et al. 1998",
+)
+register(
+    "hrrp",
+    "resnet1d",
+    "zoo.hrrp.resnet1d:ResNet1d",
+    summary="ResNet-18 in one dimension",
+    paper="He et al. 2016",
+)
+register(
+    "hrrp",
+    "tcn",
+    "zoo.hrrp.tcn:Tcn",
+    summary="Dilated causal convolutions on windows of cells",
+    paper="Bai et al. 2018",
+)
+register(
+    "hrrp",
+    "transformer",
+    "zoo.hrrp.transformer:Transformer",
+    summary="Transformer encoder on a convolutional stem",
+    paper="Vaswani et al. 2017",
+)
+register(
+    "hrrp",
+    "tacnn",
+    "zoo.hrrp.tacnn:Tacnn",
+    summary="CNN features weighted by a Bi-GRU's attention",
+    paper="MSDP-Net (baseline)",
+    approximate=True,
+)
+register(
+    "hrrp",
+    "astt",
+    "zoo.hrrp.astt:Astt",
+    summary="Window attention, soft thresholds and wavelet merging",
+    paper="MSDP-Net (baseline)",
+    approximate=True,
+)
+register(
+    "hrrp",
+    "sa-net",
+    "zoo.hrrp.sa_net:SaNet",
+    summary="CNN with a learned blend of shallow and deep features",
+    paper="MSDP-Net (baseline)",
+    approximate=True,
+)
+register(
+    "hrrp",
+    "timm",
+    "zoo.hrrp.timm_backbone:TimmBackbone",
+    summary="Any timm backbone on an angular field or a spectrogram",
+    paper="Wightman 2019",
+)
+register(
+    "hrrp",
+    "hrrp-graphnet",
+    "zoo.hrrp.graphnet:HrrpGraphNet",
+    summary="Graph convolution over range cells",
+    paper="Chen et al. 2024",
+)
+register(
+    "hrrp",
+    "template",
+    "zoo.hrrp.template:Template",
+    summary="Classical: the nearest training profile by cosine",
+    paper="Cover and Hart 1967",
+)
+register(
+    "hrrp",
+    "pca-svm",
+    "zoo.hrrp.pca_svm:PcaSvm",
+    summary="Classical: principal components and a Gaussian-kernel SVM",
+    paper="Cortes and Vapnik 1995",
+)

@@ -1,0 +1,85 @@
+"""HRRPGraphNet (Chen et al. 2024): range cells as the nodes of a complete graph.
+
+The read-out is that of the authors' code (github.com/MountainChenCad/HRRPGraphNet): attention pools the 32
+features, not the nodes, and the classifier has a weight for each cell. Chosen here: with several channels,
+the adjacency uses their mean.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.nn import DenseGraphConv
+
+from zoo import ops
+
+FEATURES = 32
+MAX_TOKENS = 128
+
+
+class HrrpGraphNet(nn.Module):
+    """A token is a run of neighbouring nodes side by side, so the sequence is short and loses nothing."""
+
+    def __init__(self, channels: int, length: int) -> None:
+        super().__init__()
+        self.local = nn.Sequential(
+            nn.Conv1d(channels, 16, 3, padding=1), nn.BatchNorm1d(16), nn.LeakyReLU(0.1)
+        )
+        self.graph = RangeGraphConv(16, FEATURES, length)
+        self.length, self.run = length, math.ceil(length / MAX_TOKENS)
+        self.out_dim = self.run * FEATURES
+
+    def forward(self, x: Tensor) -> Tensor:
+        nodes = self.graph(self.local(x), x.mean(1, keepdim=True))
+        return F.pad(nodes, (0, 0, 0, -self.length % self.run)).unflatten(1, (-1, self.run)).flatten(2)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return nn.Sequential(FeatureAttention(self.length), _glorot(nn.Linear(self.length, num_classes)))
+
+
+class RangeGraphConv(nn.Module):
+    """`DenseGraphConv` over the adjacency xᵢxⱼ / (|i − j| + 1), which is never formed.
+
+    Σⱼ Aᵢⱼhⱼ = xᵢ Σⱼ xⱼhⱼ / (|i − j| + 1) is a convolution of x·h, done by FFT in memory linear in the cells.
+    """
+
+    response: Tensor
+
+    def __init__(self, width: int, out: int, length: int) -> None:
+        super().__init__()
+        self.conv = DenseGraphConv(width, out)
+        _glorot(self.conv.lin_rel)
+        _glorot(self.conv.lin_root)
+        self.period = 2 ** (2 * length - 1).bit_length()  # long enough that the two ends do not meet
+        lag = torch.arange(self.period)
+        nearness = 1 / (torch.minimum(lag, self.period - lag) + 1)
+        self.register_buffer("response", torch.fft.rfft(nearness).real[:, None].clone(), persistent=False)
+
+    def forward(self, nodes: Tensor, amplitude: Tensor) -> Tensor:
+        """`nodes` (B, width, L) and `amplitude` (B, 1, L) -> (B, L, out)."""
+        length = nodes.shape[2]
+        ops.declare_macs("matmul", nodes.numel() * length, executed=0)
+        spectrum = torch.view_as_real(torch.fft.rfft(F.pad(amplitude * nodes, (0, self.period - length))))
+        spread = torch.fft.irfft(torch.view_as_complex(spectrum * self.response), self.period)
+        neighbours = amplitude * spread[..., :length]
+        return self.conv.lin_rel(neighbours.transpose(1, 2)) + self.conv.lin_root(nodes.transpose(1, 2))
+
+
+class FeatureAttention(nn.Module):
+    """Tokens -> (B, L): a mean of the feature maps, weighted by a softmax of a score for each map."""
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.score = _glorot(nn.Linear(length, 1))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        maps = tokens.unflatten(2, (-1, FEATURES)).flatten(1, 2)[:, : self.score.in_features].transpose(1, 2)
+        return (maps * self.score(maps).softmax(1)).sum(1)
+
+
+def _glorot(layer: nn.Linear) -> nn.Linear:
+    nn.init.xavier_uniform_(layer.weight)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+    return layer

@@ -1,0 +1,210 @@
+"""MSDP-Net: "A Multi-Scale Domain Perception Network for HRRP Target Recognition", section 3.
+
+The layer sizes are those that give the paper's parameter counts. Chosen here: a profile is padded with
+zeros to a multiple of 8 cells, a spectral bin of zero has no phase and stays zero, and the SE and CBAM of
+Table 8 reduce by 4 with no biases.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from zoo import ops
+from zoo.errors import require
+from zoo.layers import Linear
+
+SCALES = 4
+HEADS = 4
+COARSEST_STRIDE = 2 ** (SCALES - 1)
+
+
+class MsdpNet(nn.Module):
+    """Tokens hold all four fused scales at the coarsest rate, so their mean is the input of section 3.4.
+
+    `block` is the DP block or what replaces it; `sp`, `fp` and `hsf` switch off the parts of Tables 4 and 5.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        length: int,
+        width: PositiveInt = 8,
+        hidden: PositiveInt = 16,
+        block: Literal["dp", "se", "cbam", "none"] = "dp",
+        sp: bool = True,
+        fp: bool = True,
+        hsf: bool = True,
+    ) -> None:
+        super().__init__()
+        require(width % HEADS == 0, f"width must be a multiple of its {HEADS} heads, not {width}.")
+        require(block == "dp" or (sp and fp), f"sp and fp are parts of block=dp, not of block={block}.")
+        require(sp or fp, "a DP block needs sp or fp. To leave out both, set block=none.")
+        blocks: dict[str, Callable[[int], nn.Module]] = {
+            "dp": lambda dim: DomainPerception(dim, sp, fp),
+            "se": SqueezeExcitation,
+            "cbam": Cbam,
+            "none": nn.Identity,
+        }
+        self.out_dim = SCALES * hidden
+        self.padding = max(-length % COARSEST_STRIDE, 2 * COARSEST_STRIDE - length)
+        self.stages, self.projections = nn.ModuleList(), nn.ModuleList()
+        for scale in range(SCALES):
+            dim = width * 2**scale
+            entry = [PatchMerging(), _conv_pair(dim, dim, 3)] if scale else [_conv_pair(channels, dim, 7)]
+            self.stages.append(nn.Sequential(*entry, blocks[block](dim), blocks[block](dim)))
+            modulation = [CellGate(dim)] if hsf else []
+            self.projections.append(
+                nn.Sequential(*modulation, nn.Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden))
+            )
+        self.fusions = nn.ModuleList(ScaleFusion(hidden) for _ in range(SCALES - 1) if hsf)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = F.pad(x, (0, self.padding))
+        scales = []  # fine to coarse, each (B, L / 2^scale, hidden)
+        for stage, projection in zip(self.stages, self.projections, strict=True):
+            x = stage(x)
+            scales.append(projection(x).transpose(1, 2).contiguous())
+        for fine in reversed(range(len(self.fusions))):
+            scales[fine] = self.fusions[fine](scales[fine], scales[fine + 1])
+        return torch.cat([scale.unflatten(1, (x.shape[2], -1)).mean(2) for scale in scales], dim=2)
+
+
+def _conv_pair(width: int, out: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv1d(width, out, kernel, padding=kernel // 2),
+        nn.BatchNorm1d(out),
+        nn.LeakyReLU(0.1),
+        nn.Conv1d(out, out, kernel, padding=kernel // 2),
+        nn.BatchNorm1d(out),
+    )
+
+
+def _depthwise(dim: int, kernel: int, dilation: int = 1) -> nn.Conv1d:
+    return nn.Conv1d(dim, dim, kernel, padding=kernel // 2 * dilation, dilation=dilation, groups=dim)
+
+
+class PatchMerging(nn.Module):
+    """Even and odd cells stacked: (B, C, L) -> (B, 2C, L / 2)."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([x[..., 0::2], x[..., 1::2]], dim=1)
+
+
+class DomainPerception(nn.Module):
+    """The DP block (Figure 2a): a 1×1 convolution joins BN(SP(x) + x), BN(FP(x) + x) and x."""
+
+    def __init__(self, dim: int, sp: bool, fp: bool) -> None:
+        super().__init__()
+        self.paths = nn.ModuleList(
+            path(dim) for path, wanted in ((ScalePerception, sp), (FrequencyPerception, fp)) if wanted
+        )
+        self.norms = nn.ModuleList(nn.BatchNorm1d(dim) for _ in self.paths)
+        self.join = nn.Conv1d((len(self.paths) + 1) * dim, dim, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        views = [norm(path(x) + x) for path, norm in zip(self.paths, self.norms, strict=True)]
+        return self.join(torch.cat([*views, x], dim=1))
+
+
+class ScalePerception(nn.Module):
+    """The SP module (equations 4 and 5): each head has its own dilation."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.heads = nn.ModuleList(_depthwise(dim // HEADS, 5, dilation) for dilation in range(1, HEADS + 1))
+        self.mix = nn.Sequential(
+            _depthwise(dim, 1), nn.BatchNorm1d(dim), nn.GELU(), nn.Conv1d(dim, dim, 1), nn.BatchNorm1d(dim)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        heads = [head(part) for head, part in zip(self.heads, x.chunk(HEADS, dim=1), strict=True)]
+        return self.mix(torch.stack(heads, dim=2).flatten(1, 2))  # a group takes one channel from each head
+
+
+class FrequencyPerception(nn.Module):
+    """The FP module (Figure 3b): filters the spectrum's magnitude and keeps its phase."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.wide, self.narrow = _depthwise(dim // 2, 7), _depthwise(dim // 2, 5)
+        self.mix, self.out = nn.Conv1d(dim, dim, 1), nn.Conv1d(dim, dim, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # Half precision has no FFT of every length.
+        spectrum = torch.fft.rfft(x.to(torch.promote_types(x.dtype, torch.float32)), norm="ortho")
+        real, imag = torch.view_as_real(spectrum).unbind(3)
+        # The phase is carried as spectrum / magnitude. With this floor both have gradients at a zero bin.
+        magnitude = (real * real + imag * imag + 1e-12).sqrt()
+        first, second = magnitude.chunk(2, dim=1)
+        gain = self.mix(F.gelu(torch.cat([self.wide(first), self.narrow(second)], dim=1))) / magnitude
+        filtered = torch.view_as_complex(torch.stack([real * gain, imag * gain], dim=3))
+        return self.out(F.gelu(torch.fft.irfft(filtered, x.shape[2], norm="ortho")) * F.gelu(x))
+
+
+class CellGate(nn.Module):
+    """Semantic-aware modulation (Figure 4a): one weight for each range cell."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.score = nn.Conv1d(dim, 1, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.score(x).sigmoid()
+
+
+class ScaleFusion(nn.Module):
+    """Lifts `coarse` (B, S, dim) to the cells of `fine` (B, T, dim), and blends the two."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.gate = nn.Sequential(
+            nn.LayerNorm(2 * dim),
+            Linear(2 * dim, dim),
+            nn.LayerNorm(dim),
+            nn.Tanh(),
+            nn.Dropout(0.1),
+            nn.Linear(dim, 1),
+            nn.Sigmoid(),
+        )
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        # Equation 6, a softmax of cosines, is one head of attention with its 1/√d undone.
+        query = F.normalize(fine, dim=2, eps=1e-6) * fine.shape[2] ** 0.5
+        key = F.normalize(coarse, dim=2, eps=1e-6)
+        lifted = ops.attention(query[:, :, None], key[:, :, None], coarse[:, :, None])[:, :, 0]
+        gate = self.gate(torch.cat([fine, lifted], dim=2))
+        return gate * fine + (1 - gate) * lifted  # equation 7
+
+
+def _bottleneck(dim: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(dim, dim // 4, bias=False), nn.ReLU(), nn.Linear(dim // 4, dim, bias=False)
+    )
+
+
+class SqueezeExcitation(nn.Module):
+    """Channel attention (Hu et al. 2018)."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.score = _bottleneck(dim)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * self.score(x.mean(2)).sigmoid()[:, :, None]
+
+
+class Cbam(nn.Module):
+    """Channel attention, then cell attention, each from a mean and a maximum (Woo et al. 2018)."""
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.channel_score = _bottleneck(dim)
+        self.cell_score = nn.Conv1d(2, 1, 7, padding=3, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x * (self.channel_score(x.mean(2)) + self.channel_score(x.amax(2))).sigmoid()[:, :, None]
+        return x * self.cell_score(torch.stack([x.mean(1), x.amax(1)], dim=1)).sigmoid()

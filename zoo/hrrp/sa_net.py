@@ -1,0 +1,37 @@
+"""SA-Net, the structure-aware network of Gao et al., approximated from the MSDP-Net paper's description.
+
+A CNN fuses its shallow and deep features with learned weights. Chosen here: every layer size, so as to come
+near the listed parameters and multiply-accumulates; a softmax over the depths for each channel.
+"""
+
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from zoo.layers.conv import ConvNorm, ConvStage
+
+STEM_WIDTH = 48
+WIDTHS = (32, 32, 32, 32, 32)
+
+
+class SaNet(nn.Module):
+    """Every stage is pooled to the rate of the deepest, one token for 32 cells."""
+
+    out_dim = 48
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(ConvNorm(channels, STEM_WIDTH, 9), nn.ReLU())
+        self.stages = nn.ModuleList(ConvStage(*step, kernel=9) for step in pairwise((STEM_WIDTH, *WIDTHS)))
+        self.laterals = nn.ModuleList(ConvNorm(width, self.out_dim, 1) for width in WIDTHS)
+        self.contribution = nn.Parameter(torch.zeros(len(WIDTHS), self.out_dim, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.stem(x)
+        features = []
+        for depth, (stage, lateral) in enumerate(zip(self.stages, self.laterals, strict=True), start=1):
+            x = stage(x)
+            features.append(F.max_pool1d(lateral(x), 2 ** (len(WIDTHS) - depth), ceil_mode=True).relu())
+        return (torch.stack(features, dim=1) * self.contribution.softmax(0)).sum(1).transpose(1, 2)

@@ -1,0 +1,54 @@
+"""The temporal convolutional network of Bai, Kolter and Koltun 2018: dilated causal residual blocks.
+
+Chosen here: steps are windows of cells, as for the recurrent baselines; there are just enough levels for the
+last step to see the first; batch norm stands in for weight norm and dropout; the classifier reads the mean step.
+"""
+
+from typing import Annotated
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from zoo.layers import SharedMLP
+from zoo.layers.windows import Windows
+
+
+class Tcn(nn.Module):
+    """One token for each of at most `steps` windows."""
+
+    def __init__(
+        self,
+        channels: int,
+        length: int,
+        width: PositiveInt = 48,
+        kernel: Annotated[int, Field(ge=2)] = 3,
+        steps: PositiveInt = 60,
+    ) -> None:
+        super().__init__()
+        self.windows = Windows(length, steps)
+        self.embed = SharedMLP(channels * self.windows.size, width)
+        self.levels = nn.Sequential(Level(width, kernel, dilation=1))
+        while 1 + 2 * (kernel - 1) * (2 ** len(self.levels) - 1) < min(steps, length):
+            self.levels.append(Level(width, kernel, dilation=2 ** len(self.levels)))
+        self.out_dim = width
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.levels(self.embed(self.windows(x).flatten(2)))
+
+
+class Level(nn.Module):
+    """A residual block of two causal convolutions on (B, T, width), each a linear layer on its stacked taps."""
+
+    def __init__(self, width: int, kernel: int, dilation: int) -> None:
+        super().__init__()
+        self.taps = range(0, kernel * dilation, dilation)
+        self.convs = nn.ModuleList(SharedMLP(kernel * width, width) for _ in range(2))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        x = tokens
+        for conv in self.convs:
+            past = F.pad(x, (0, 0, self.taps[-1], 0))
+            x = conv(torch.cat([past[:, tap : tap + x.shape[1]] for tap in self.taps], dim=2))
+        return tokens + x  # both are past a ReLU, so the paper's last one would change nothing
