@@ -1,3 +1,39 @@
-"""The benchmark."""
+"""The benchmark. Data flows one way: simulate -> data -> train -> measure -> store -> report.
 
-from suite import data  # noqa: F401
+Importing it loads no torch: each name below is imported on first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from suite import data, train  # noqa: F401  (they register the built-in datasets and protocols)
+
+if TYPE_CHECKING:
+    from suite.data.dataset import Dataset as Dataset
+    from suite.data.loading import load_dataset as load_dataset
+    from suite.data.npz import save_dataset as save_dataset
+    from suite.errors import RunFailed as RunFailed
+    from suite.measure.cost import profile as profile
+    from suite.report.rows import leaderboard as leaderboard
+    from suite.runner import bench as bench
+    from suite.train.protocols import Protocol as Protocol
+    from suite.trained import load_model as load_model
+
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Protocol": "train.protocols",
+    "RunFailed": "errors",
+    "bench": "runner",
+    "leaderboard": "report.rows",
+    "load_dataset": "data.loading",
+    "load_model": "trained",
+    "profile": "measure.cost",
+    "save_dataset": "data.npz",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'suite' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"suite.{_HOMES[name]}"), name)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from zoo.errors import require
 
+DEFAULT_RESULTS = Path("zoo-runs")
+
 
 def check_writable(path: Path, overwrite: bool) -> None:
     """Refuse an output path before the work that would fill it."""

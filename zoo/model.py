@@ -23,6 +23,7 @@ class Classifier(nn.Module):
         super().__init__()
         self.channels, self.hrrp_length, self.num_points = channels, hrrp_length, num_points
         self.num_classes = num_classes
+        self.classes = [str(index) for index in range(num_classes)]  # a trained run has their names
         self.hrrp = self._part(parts.get("hrrp"), channels=channels, length=hrrp_length)
         self.pc = self._part(parts.get("pc"), num_points=num_points)
         self.fuser = self._part(parts.get("fuse"), dim=FUSION_DIM)

@@ -64,6 +64,8 @@ def load_plugin(file: str | PathLike[str]) -> None:
     spec = importlib.util.spec_from_file_location(module_name, path)
     assert spec is not None
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # so that it can import its neighbours, as a script can
     try:
         with _registering_as(Owner(path.name, module_name)):
             # Compiled afresh: cached bytecode misses a same-size edit made within a second.

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from zoo import plugins
 from zoo.errors import ZooError, require, unknown
+from zoo.fingerprint import source_digest
 
 KINDS = {
     "hrrp": "HRRP encoder",
@@ -32,6 +33,7 @@ class Entry:
     paper: str = ""
     approximate: bool = False
     revision: int = 1
+    source: str = ""  # a digest of a plugin's code when it was registered
     rivals: list[plugins.Owner] = field(default_factory=list, compare=False)
 
     def __str__(self) -> str:
@@ -79,7 +81,8 @@ def register(
         re.fullmatch(r"\w[\w.+-]*", name),
         f"Cannot register '{name}': a name holds letters, digits and _ . + - only.",
     )
-    owner = plugins.owner_of(sys._getframe(1).f_globals.get("__name__", "__main__"))
+    caller = sys._getframe(1).f_globals.get("__name__", "__main__")
+    owner = plugins.owner_of(caller)
 
     def add(factory: Any) -> Any:
         first = table.get(name)
@@ -88,7 +91,11 @@ def register(
             first.rivals.append(owner)
             raise ZooError(first.clash)
         described = "" if isinstance(factory, str) else (factory.__doc__ or "").strip().partition("\n")[0]
-        table[name] = Entry(kind, name, factory, owner, summary or described, paper, approximate, revision)
+        # A built-in has a revision instead. The digest is taken now: the file may be edited later.
+        source = "" if owner == plugins.BUILT_IN else source_digest([owner.module, caller, *_home(factory)])
+        table[name] = Entry(
+            kind, name, factory, owner, summary or described, paper, approximate, revision, source
+        )
         return factory
 
     if target is not None:
@@ -128,3 +135,8 @@ def _table(kind: str) -> dict[str, Entry]:
 
 def _label(target: Callable[..., Any] | str) -> str:
     return target if isinstance(target, str) else getattr(target, "__qualname__", repr(target))
+
+
+def _home(target: Callable[..., Any] | str) -> list[str]:
+    module = target.partition(":")[0] if isinstance(target, str) else getattr(target, "__module__", None)
+    return [module] if module else []

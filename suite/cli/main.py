@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from suite.cli import bench, data, doctor, leaderboard, listing, profile
+from suite.errors import RunFailed
 from suite.progress import console
 from zoo.errors import ZooError
 
@@ -13,13 +15,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("list")(listing.list_registered)
+app.command()(bench.bench)
+app.command()(profile.profile)
+app.command()(leaderboard.leaderboard)
+app.command()(doctor.doctor)
+
 data_app = typer.Typer(help="Datasets and the scattering solver.", no_args_is_help=True)
 app.add_typer(data_app, name="data")
+data_app.command()(data.info)
+data_app.command()(data.show)
 
 
 def main() -> None:
     try:
         app()
-    except (ZooError, OSError) as error:
+    except (ZooError, OSError, RunFailed) as error:
         console.print(f"Error: {error}", soft_wrap=True)
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, RunFailed) else 2)

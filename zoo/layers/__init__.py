@@ -2,20 +2,27 @@
 
 from zoo.layers.attention import MultiHeadAttention, TransformerLayer
 from zoo.layers.edge_conv import EdgeConv
+from zoo.layers.grouping import OffsetLinear, PooledLayer
+from zoo.layers.head import MLPHead
 from zoo.layers.mamba import Mamba
 from zoo.layers.pointwise import BatchNormAct, Linear, SharedMLP
 from zoo.layers.pooling import MaxPool, MeanPool
 from zoo.layers.positions import Positions
+from zoo.layers.stem import Stem
 
 __all__ = [
     "BatchNormAct",
     "EdgeConv",
     "Linear",
+    "MLPHead",
     "Mamba",
     "MaxPool",
     "MeanPool",
     "MultiHeadAttention",
+    "OffsetLinear",
+    "PooledLayer",
     "Positions",
     "SharedMLP",
+    "Stem",
     "TransformerLayer",
 ]

@@ -1,6 +1,21 @@
+"""The per-token matrix product."""
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from zoo.ops.dispatch import tunable
+
+# MKL, behind `F.linear`, leaves AVX-512 unused on AMD processors. oneDNN, behind convolutions, uses it.
+_cpu = torch.cpu.get_capabilities()
+PREFER_CONVOLUTION = bool(_cpu.get("avx512_f")) and "AMD" in _cpu.get("cpu_name", "")
+_SMALL = 2**24  # multiply-accumulates below which oneDNN's set-up costs more than it saves
+
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, by the fastest route on this device."""
+    if PREFER_CONVOLUTION and x.is_cpu and tunable(x) and x.numel() * len(weight) >= _SMALL:
+        image = x.reshape(1, -1, 1, x.shape[-1]).permute(0, 3, 1, 2)  # channels last, so nothing is copied
+        product = F.conv2d(image, weight[:, :, None, None], bias)
+        return product.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
     return F.linear(x, weight, bias)

@@ -5,6 +5,9 @@ from typing import Any
 
 import numba
 import torch
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 # Enough to vectorise sums, without assuming that NaN and infinity never occur: a diverged run must show.
 _MATH = {"contract", "reassoc", "nsz", "arcp"}

@@ -1,0 +1,38 @@
+"""Options and output that several commands share."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from zoo.plugins import load_plugin
+
+Hrrp = Annotated[str | None, Option(help="HRRP encoder, as name or name:key=value.", metavar="SPEC")]
+Pc = Annotated[str | None, Option(help="Point-cloud encoder.", metavar="SPEC")]
+Fuse = Annotated[str | None, Option(help="Fuser, when there are two encoders.", metavar="SPEC")]
+SplitName = Annotated[str | None, Option(help="angle:B, random or given. The default suits the data.")]
+Device = Annotated[str, Option(help="auto (CUDA where there is one), cpu, cuda or cuda:N.")]
+Results = Annotated[Path, Option(help="The folder of stored runs.", metavar="DIR")]
+RunName = Annotated[str, Argument(help="A run's folder, or its id or the start of it.", metavar="RUN")]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", help="A file that registers things.", metavar="FILE.py")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+
+
+@contextmanager
+def working(plugins: list[Path] | None) -> Iterator[None]:
+    """Load plugins, and keep what they or a library print out of standard output."""
+    with redirect_stdout(sys.stderr):
+        for file in plugins or ():
+            load_plugin(file)
+        yield
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))

@@ -1,0 +1,91 @@
+"""What a model costs: parameters, arithmetic, time and memory."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from suite.data.dataset import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
+from suite.device import describe_device, pick_device, working_on
+from suite.errors import reported_as_failure
+from suite.measure.flops import Macs, count_macs
+from suite.measure.memory import peak_bytes
+from suite.measure.timing import time_calls
+from suite.records import Cost
+from suite.train.batches import inputs_of
+from zoo.errors import require
+from zoo.model import Classifier, create_model
+from zoo.ops.dispatch import kernels_used
+
+THROUGHPUT_BATCH = 32
+
+
+def example_inputs(model: Classifier, batch: int, device: torch.device | str = "cpu") -> dict[str, Tensor]:
+    """Seeded random inputs of the sizes that `model` was built for."""
+    shapes = {"hrrp": (model.channels, model.hrrp_length), "points": (model.num_points, 3)}
+    random = torch.Generator().manual_seed(0)
+    return {
+        key: torch.rand(batch, *shape, generator=random).to(device)
+        for key, shape in inputs_of(model, shapes).items()
+    }
+
+
+def count_cost(model: Classifier) -> Cost:
+    """The part of the cost that is the same on every device. It leaves `model` on the CPU."""
+    try:
+        macs = count_macs(model.cpu(), **example_inputs(model, 1))
+    except Exception as error:  # a plugin that cannot be traced still gets its other figures
+        macs = Macs(0, 0, {}, [f"everything: tracing failed with {type(error).__name__}"])
+    return Cost(
+        params=sum(parameter.numel() for parameter in model.parameters()),
+        macs=macs.textbook,
+        executed_macs=macs.executed,
+        macs_by_op=macs.by_op,
+        uncounted=macs.uncounted,
+    )
+
+
+def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost:
+    """`counted`, with the time and memory of inference on `device`."""
+    model.to(device).eval()
+    one, many = example_inputs(model, 1, device), example_inputs(model, THROUGHPUT_BATCH, device)
+    with torch.no_grad(), working_on(device):
+        with kernels_used() as kernels:
+            model(**one)
+        low, median, high = time_calls(lambda: model(**one), device, least=20)
+        batch_ms = time_calls(lambda: model(**many), device, least=3)[1]
+        peak = peak_bytes(lambda: model(**many), device)
+    held = sum(tensor.nbytes for tensor in (*model.parameters(), *model.buffers(), *many.values()))
+    measured = {
+        "device": describe_device(device),
+        "latency_ms": median,
+        "latency_quartiles_ms": (low, high),
+        "batch": THROUGHPUT_BATCH,
+        "throughput": THROUGHPUT_BATCH / batch_ms * 1e3,
+        "peak_memory_mb": (peak + held) / 1e6,
+        "kernels": kernels,
+    }
+    return counted.model_copy(update=measured)
+
+
+def profile(
+    hrrp: str | None = None,
+    pc: str | None = None,
+    fuse: str | None = None,
+    *,
+    classes: int = 3,
+    length: int = 512,
+    channels: int = 1,
+    points: int = 256,
+    device: str = "auto",
+) -> dict[str, Any]:
+    """The cost of an untrained model, as `zoo profile --json` prints it."""
+    chosen = pick_device(device)
+    limits = {"classes": MAX_CLASSES, "length": MAX_CELLS, "channels": MAX_CHANNELS, "points": MAX_POINTS}
+    for (name, limit), size in zip(limits.items(), (classes, length, channels, points), strict=True):
+        require(1 <= size <= limit, f"--{name} must be from 1 to {limit:,}, not {size:,}.")
+    model = create_model(
+        hrrp, pc, fuse, num_classes=classes, hrrp_length=length, channels=channels, num_points=points
+    )
+    with reported_as_failure():
+        return measure_cost(model, chosen, count_cost(model)).model_dump(mode="json")

@@ -1,0 +1,162 @@
+"""From a request to a plan: everything resolved and checked, and named by a hash, before any training."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import zoo.model
+from suite.data.dataset import Dataset
+from suite.data.loading import DataSource, load_dataset
+from suite.data.splits import Split, few_shot, make_split, split_name
+from suite.errors import reported_as_failure
+from suite.records import Component, Config, ModelSpecs
+from suite.train import loop
+from suite.train.protocols import Protocol, resolve_protocol
+from zoo.errors import require
+from zoo.model import Classifier, resolve_parts
+from zoo.specs import Spec, option_defaults
+
+MAX_SEEDS = 1000
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run as a user asks for it."""
+
+    hrrp: str | None = None
+    pc: str | None = None
+    fuse: str | None = None
+    data: DataSource = "pec3"
+    split: str | None = None
+    protocol: str = "quick"
+    epochs: int | None = None
+    shots: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    parts: dict[str, Spec]
+    dataset: Dataset
+    split: Split
+    protocol_spec: Spec
+    protocol: Protocol
+    overrides: dict[str, Any]
+    config: Config
+
+    @property
+    def id(self) -> str:
+        described = json.dumps([self.config.model_dump(mode="json"), self.request.seed], sort_keys=True)
+        return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+    @property
+    def model_specs(self) -> ModelSpecs:
+        return ModelSpecs(**{kind: str(spec) for kind, spec in self.parts.items()})
+
+    @property
+    def data_argument(self) -> str:
+        data = self.request.data
+        return data.name if isinstance(data, Dataset) else Path(data).name
+
+    def __str__(self) -> str:
+        return f"{self.model_specs} on {self.dataset.name} at {self.split.name}, seed {self.request.seed}"
+
+    def build_model(self) -> Classifier:
+        with loop.seeded(self.request.seed, 0), reported_as_failure():
+            return Classifier(self.parts, **self.config.sizes)
+
+
+class Planner:
+    """Makes plans, loading each dataset and making each split once."""
+
+    def __init__(self) -> None:
+        self._datasets: dict[DataSource, Dataset] = {}
+        self._splits: dict[tuple[DataSource, str], Split] = {}
+
+    def plan(self, request: Request) -> Plan:
+        for name, count in (("epochs", request.epochs), ("shots", request.shots)):
+            require(
+                count is None or (isinstance(count, int) and count >= 1),
+                f"--{name} must be 1 or more, not {count}.",
+            )
+        parts = resolve_parts(request.hrrp, request.pc, request.fuse)
+        protocol_spec, protocol, overrides = resolve_protocol(request.protocol, request.epochs)
+        dataset, split = self._data(request)
+        require(
+            "hrrp" not in parts or dataset.hrrp is not None,
+            f"{dataset.name} has no range profiles: use --pc alone.",
+        )
+        require(
+            "pc" not in parts or dataset.points is not None,
+            f"{dataset.name} has no point clouds: use --hrrp alone.",
+        )
+        if request.shots:
+            split, overrides["shots"] = few_shot(dataset, split, request.shots, request.seed), request.shots
+        channels, length = (1, 512) if dataset.hrrp is None else dataset.hrrp.shape[1:]
+        points = 256 if dataset.points is None else dataset.points.shape[1]
+        config = Config(
+            parts={kind: _component(spec) for kind, spec in parts.items()},
+            sizes={
+                "num_classes": len(dataset.classes),
+                "hrrp_length": length,
+                "channels": channels,
+                "num_points": points,
+            },
+            model_revision=zoo.model.REVISION,
+            data_hash=dataset.hash,
+            split=split.name,
+            shots=request.shots,
+            # `settings` holds what the options come to, so that --epochs 5 and quick:epochs=5 are one run.
+            protocol=_component(protocol_spec).model_copy(
+                update={"options": _unlisted(protocol_spec, protocol)}
+            ),
+            settings=protocol.describe(),
+            training_revision=loop.REVISION,
+        )
+        return Plan(
+            request, parts, dataset, split, protocol_spec, protocol, dict(sorted(overrides.items())), config
+        )
+
+    def _data(self, request: Request) -> tuple[Dataset, Split]:
+        source = request.data
+        require(
+            isinstance(source, str | PathLike | Dataset),
+            "Give data as a name, a path or a suite.Dataset(...).",
+        )
+        if source not in self._datasets:
+            self._datasets[source] = load_dataset(source)
+        dataset = self._datasets[source]
+        key = (source, split_name(dataset, request.split))
+        if key not in self._splits:
+            self._splits[key] = make_split(dataset, key[1])
+        return dataset, self._splits[key]
+
+
+def seed_range(seeds: int) -> range:
+    require(
+        isinstance(seeds, int) and 1 <= seeds <= MAX_SEEDS,
+        f"--seeds is a count from 1 to {MAX_SEEDS}, not {seeds}.",
+    )
+    return range(seeds)
+
+
+def _component(spec: Spec) -> Component:
+    options = {
+        key: value for key, value in (option_defaults(spec.entry) | spec.options).items() if _is_plain(value)
+    }
+    return Component(
+        name=spec.entry.name, options=options, revision=spec.entry.revision, source=spec.entry.source
+    )
+
+
+def _unlisted(spec: Spec, protocol: Protocol) -> dict[str, Any]:
+    return {key: value for key, value in spec.options.items() if key not in protocol.describe()}
+
+
+def _is_plain(value: Any) -> bool:
+    """A default such as a class cannot be typed in a spec, and the plugin's source digest covers it."""
+    return value is None or isinstance(value, str | int | float)

@@ -1,0 +1,144 @@
+"""The run record, format 1. Reading one needs no torch."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from zoo.specs import format_spec
+
+FORMAT = 1
+Interval = tuple[float, float]
+
+
+class Part(BaseModel):
+    # Fields that a later release adds survive being read and written by this one.
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+
+class ModelSpecs(Part):
+    """The specs as typed, with default options left out."""
+
+    hrrp: str | None = None
+    pc: str | None = None
+    fuse: str | None = None
+
+    def __str__(self) -> str:
+        return " + ".join(spec for spec in (self.hrrp, self.pc, self.fuse) if spec)
+
+
+class Metrics(Part):
+    accuracy: float
+    f1: float
+    precision: float
+    recall: float
+
+
+class Cost(Part):
+    """Counts are for one sample, latency for a batch of one, throughput and memory for `batch`.
+
+    What depends on a device is None until it has been measured on one.
+    """
+
+    params: int
+    macs: int
+    executed_macs: int
+    macs_by_op: dict[str, int]
+    uncounted: list[str]
+    device: str | None = None
+    latency_ms: float | None = None
+    latency_quartiles_ms: Interval | None = None
+    batch: int | None = None
+    throughput: float | None = None
+    peak_memory_mb: float | None = None
+    kernels: dict[str, str] = {}
+
+    def untimed(self) -> "Cost":
+        """The counts alone."""
+        return Cost(
+            **{name: getattr(self, name) for name, field in Cost.model_fields.items() if field.is_required()}
+        )
+
+
+class Training(Part):
+    """Curves have one value an epoch. `best_epoch` counts from 1, and is 0 for a classical model."""
+
+    epochs: int
+    best_epoch: int
+    still_improving: bool
+    seconds: float
+    train_loss: list[float]
+    val_loss: list[float]
+    val_accuracy: list[float]
+
+
+class Counts(Part):
+    train: int
+    val: int
+    test: int
+    test_views: int
+    moved: int
+
+
+class Component(Part):
+    """A registered name with every option spelled out, and the version of its code."""
+
+    name: str
+    options: dict[str, Any]
+    revision: int
+    source: str
+
+
+class Config(Part):
+    """All that decides a run, apart from its seed."""
+
+    parts: dict[str, Component]
+    sizes: dict[str, int]
+    model_revision: int
+    data_hash: str
+    split: str
+    shots: int | None
+    protocol: Component
+    settings: dict[str, Any]
+    training_revision: int
+
+
+class Provenance(Part):
+    created: str
+    versions: dict[str, str]
+    device: str
+    threads: int
+    kernels: dict[str, str]
+    data_hash: str
+    data_argument: str  # what `--data` takes to name the data again, without the folder of a path
+    plugins: dict[str, str]
+
+
+class Record(Part):
+    format: Literal[1] = 1
+    id: str = Field(pattern=r"^[0-9a-f]{16}$")
+    model: ModelSpecs
+    data: str
+    split: str
+    protocol: str
+    overrides: dict[str, Any]
+    seed: int
+    metrics: Metrics
+    intervals: dict[str, Interval]
+    classes: list[str]
+    class_recall: list[float | None]
+    confusion: list[list[int]]
+    counts: Counts
+    training: Training
+    cost: Cost
+    costs: dict[str, Cost]
+    config: Config
+    provenance: Provenance
+    weights_sha256: str
+
+    @property
+    def protocol_label(self) -> str:
+        """The protocol with its overrides, e.g. "quick:epochs=5"."""
+        return format_spec(self.protocol, self.overrides)
+
+    def with_cost(self, cost: Cost) -> "Record":
+        return self.model_copy(update={"cost": cost, "costs": self.costs | {str(cost.device): cost}})

@@ -1,0 +1,1 @@
+"""From stored runs to leaderboards and figures. Only figures need torch."""

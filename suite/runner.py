@@ -1,0 +1,76 @@
+"""`bench`: plan, train what is not stored yet, and measure."""
+
+from typing import Any
+
+import torch
+
+from suite.data.loading import DataSource
+from suite.device import pick_device
+from suite.experiment import carry_out
+from suite.files import DEFAULT_RESULTS
+from suite.plan import Plan, Planner, Request, seed_range
+from suite.progress import console, progress
+from suite.store import Location, Run, Store
+from suite.train.checkpoint import Checkpoint, History
+from suite.trained import with_cost
+
+_CHECKPOINT_SECONDS = 60
+
+
+def bench(
+    hrrp: str | None = None,
+    pc: str | None = None,
+    fuse: str | None = None,
+    *,
+    data: DataSource = "pec3",
+    split: str | None = None,
+    protocol: str = "quick",
+    epochs: int | None = None,
+    shots: int | None = None,
+    seeds: int = 1,
+    device: str = "auto",
+    results: Location = DEFAULT_RESULTS,
+    force: bool = False,
+) -> list[dict[str, Any]]:
+    """Train, test and measure one combination with seeds 0 to `seeds` - 1, and return its run records.
+
+    A run that `results` already holds is reused unless `force` is set.
+    """
+    chosen, store, planner = pick_device(device), Store(results), Planner()
+    requests = [
+        Request(hrrp, pc, fuse, data, split, protocol, epochs, shots, seed) for seed in seed_range(seeds)
+    ]
+    plans = [planner.plan(request) for request in requests]
+    plans[0].build_model()  # a bad option shows before the results folder is made
+    records = []
+    for plan in plans:
+        run = None if force else store.finished(plan.id)
+        if run:
+            console.print(f"Reusing run {plan.id} (seed {plan.request.seed}); --force trains it again.")
+        else:
+            run = _train_with_progress(plan, store, chosen, force)
+        records.append(with_cost(run, chosen).record.model_dump(mode="json"))
+    return records
+
+
+def _train_with_progress(plan: Plan, store: Store, device: torch.device, force: bool) -> Run:
+    with (
+        store.claim(plan.id),
+        progress(f"{plan.model_specs}, seed {plan.request.seed}", plan.protocol.epochs) as advance,
+    ):
+        if not force and (run := store.finished(plan.id)):  # another process got there first
+            return run
+        shown = 0
+
+        def show(history: History) -> None:
+            nonlocal shown
+            advance(
+                history.epochs - shown,
+                f"val loss {history.val_loss[-1]:.3f}, accuracy {history.val_accuracy[-1]:.1%}",
+            )
+            shown = history.epochs
+
+        checkpoint = Checkpoint(store.checkpoint_path(plan.id), _CHECKPOINT_SECONDS)
+        if force:
+            checkpoint.path.unlink(missing_ok=True)
+        return store.save(carry_out(plan, device, checkpoint, show))

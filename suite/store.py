@@ -1,0 +1,219 @@
+"""The results folder: one subfolder a run, which appears whole or not at all. It needs no torch."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from suite.files import DEFAULT_RESULTS, atomic_file, flush_to_disk
+from suite.records import FORMAT, Record
+from zoo.errors import ZooError, require
+
+RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
+Location = str | PathLike[str]
+
+
+class Unreadable(ZooError):
+    """A stored file is damaged. Running its run again replaces it."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The test set: each sample's row in the dataset, label, view and class probabilities."""
+
+    index: NDArray[np.int64]
+    label: NDArray[np.int64]
+    view: NDArray[np.int64]
+    probability: NDArray[np.float32]
+
+    @property
+    def predicted(self) -> NDArray[np.int64]:
+        return self.probability.argmax(1)
+
+    def table(self) -> NDArray[np.void]:
+        """One structured array, with a row for each sample."""
+        fields = [
+            ("index", "<i4"),
+            ("label", "<i4"),
+            ("view", "<i4"),
+            ("probability", "<f4", self.probability.shape[1:]),
+        ]
+        return np.rec.fromarrays(list(vars(self).values()), dtype=fields)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run that is not stored yet."""
+
+    record: Record
+    predictions: Predictions
+    weights: bytes
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run."""
+
+    folder: Path
+    record: Record
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        path = folder / RECORD
+        text = path.read_bytes()
+        try:
+            return cls(folder, Record.model_validate_json(text))
+        except ValidationError as error:
+            first = error.errors()[0]
+            if first["loc"] == ("format",) and isinstance(first["input"], int) and first["input"] > FORMAT:
+                raise ZooError(
+                    f"{path} has run format {first['input']}. Upgrade hrrp-zoo to read it."
+                ) from None
+            raise Unreadable(
+                f"{path} is damaged: {'.'.join(map(str, first['loc']))} {first['msg']}."
+            ) from None
+
+    def predictions(self) -> Predictions:
+        path = self.folder / PREDICTIONS
+        try:
+            table = np.load(path)
+            found = Predictions(*(table[key] for key in Predictions.__annotations__))
+            accuracy = (found.predicted == found.label).mean()
+        except (FileNotFoundError, ValueError, IndexError, EOFError, MemoryError) as error:
+            raise Unreadable(f"{path} is missing or damaged: {error}") from None
+        if abs(accuracy - self.record.metrics.accuracy) > 1e-9:
+            raise Unreadable(f"{path} does not give the accuracy in its record.")
+        return found
+
+    def weights(self) -> bytes:
+        path, retrain = self.folder / WEIGHTS, "Train it again with `zoo bench --force`."
+        require(path.is_file(), f"The run {self.folder} is a record without its weights. {retrain}")
+        weights = path.read_bytes()
+        whole = hashlib.sha256(weights).hexdigest() == self.record.weights_sha256
+        require(whole, f"{path} is damaged, or comes from another training than its record. {retrain}")
+        return weights
+
+    def amend(self, change: Callable[[Record], Record]) -> "Run":
+        """Rewrite the record as `change` of what is stored now."""
+        with _locked(self.folder / ".lock"):
+            record = change(Run.open(self.folder).record)
+            with atomic_file(self.folder / RECORD) as scratch:
+                scratch.write_bytes(_serialise(record))
+        return Run(self.folder, record)
+
+
+class Store:
+    def __init__(self, folder: Location = DEFAULT_RESULTS) -> None:
+        self.folder = Path(folder).expanduser()
+        require(not self.folder.is_file(), f"The results folder {folder} is a file.")
+
+    def finished(self, run_id: str) -> Run | None:
+        """The run with this id, if it is stored and whole. Its weights may be missing."""
+        try:
+            run = Run.open(self.folder / run_id)
+            run.predictions()
+        except (FileNotFoundError, Unreadable):
+            return None
+        return run
+
+    def runs(self) -> tuple[list[Run], list[str]]:
+        """Every run in the folder or below it, and a message for each that cannot be read."""
+        require(
+            self.folder.is_dir(),
+            f"There is no results folder {self.folder}. Run `zoo bench`, or set --results.",
+        )
+        found, problems = [], []
+        for folder in self._run_folders():
+            try:
+                found.append(Run.open(folder))
+            except (ZooError, OSError) as error:
+                problems.append(str(error))
+        return found, problems
+
+    def locate(self, reference: Location | dict[str, Any]) -> Run:
+        """The run that is named by its folder, its record, or its id or the start of it."""
+        name = reference["id"] if isinstance(reference, dict) else os.fspath(reference)
+        path = Path(name).expanduser()
+        path = path.parent if path.name in (RECORD, WEIGHTS) else path
+        if (path / RECORD).is_file():
+            return Run.open(path)
+        matches = {
+            folder.name: folder for folder in self._run_folders() if name and folder.name.startswith(name)
+        }
+        require(
+            matches,
+            f"'{name}' is neither a run's folder nor a run id in {self.folder}. See `zoo leaderboard`.",
+        )
+        require(len(matches) == 1, f"'{name}' starts several run ids: {', '.join(list(matches)[:5])}.")
+        return Run.open(*matches.values())
+
+    @contextmanager
+    def claim(self, run_id: str) -> Iterator[None]:
+        """Hold the right to train a run. Another process that wants it waits, then finds it finished."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with _locked(self.folder / f".{run_id}.lock"):
+            yield
+
+    def checkpoint_path(self, run_id: str) -> Path:
+        return self.folder / f".{run_id}.checkpoint"
+
+    def save(self, outcome: Outcome) -> Run:
+        """Publish a run with one rename, in place of any with its id."""
+        run_id, predictions = outcome.record.id, io.BytesIO()
+        np.save(predictions, outcome.predictions.table())
+        files = {
+            WEIGHTS: outcome.weights,
+            PREDICTIONS: predictions.getvalue(),
+            RECORD: _serialise(outcome.record),
+        }
+        final, scratch = self.folder / run_id, self.folder / f".{run_id}.partial-{uuid.uuid4().hex}"
+        replaced = scratch.with_name(f"{scratch.name}-replaced")
+        try:
+            if final.exists():  # whatever its owner put in the folder stays there
+                shutil.copytree(final, scratch, symlinks=True, ignore=lambda *_: files)
+            scratch.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                (scratch / name).write_bytes(content)
+                flush_to_disk(scratch / name)
+            if final.exists():
+                final.rename(replaced)
+            scratch.rename(final)
+        finally:
+            if replaced.exists() and not final.exists():
+                replaced.rename(final)
+            for leftover in self.folder.glob(f".{run_id}.partial-*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+        self.checkpoint_path(run_id).unlink(missing_ok=True)
+        return Run(final, outcome.record)
+
+    def _run_folders(self) -> Iterator[Path]:
+        for folder, subfolders, files in os.walk(self.folder):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            if RECORD in files:
+                yield Path(folder)
+
+
+def _serialise(record: Record) -> bytes:
+    return json.dumps(record.model_dump(mode="json"), ensure_ascii=False).encode() + b"\n"
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with FileLock(path):
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)

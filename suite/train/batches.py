@@ -1,0 +1,98 @@
+"""Feeds a model: plain batches for scoring, shuffled and augmented ones for training."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from suite.data.augment import AUGMENTATIONS, Batch
+from suite.data.draws import Draws
+from suite.train.protocols import Protocol
+from zoo.inputs import scale_clouds, scale_profiles
+from zoo.model import Classifier
+
+COPIES = len(AUGMENTATIONS)
+_SCALERS = {"hrrp": scale_profiles, "points": scale_clouds}
+_VALUES_AT_ONCE = 2**18  # augmenting several batches in one go spares small models the overhead
+
+
+class Rows:
+    """Some rows of a dataset's arrays. They move to a GPU if they fit, and are not copied otherwise."""
+
+    def __init__(
+        self, arrays: Mapping[str, NDArray[Any]], index: NDArray[np.int64], device: torch.device
+    ) -> None:
+        self.device, self.index = device, torch.from_numpy(index)
+        self.arrays = {
+            key: torch.from_numpy(np.require(array, requirements="W")) for key, array in arrays.items()
+        }
+        size = len(index) * sum(array[0].nbytes for array in arrays.values())
+        if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 4:
+            self.arrays = {key: array[self.index].to(device) for key, array in self.arrays.items()}
+            self.index = torch.arange(len(index))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, places: Tensor | slice) -> Batch:
+        index = self.index[places]
+        return {
+            key: array.index_select(0, index.to(array.device)).to(self.device)
+            for key, array in self.arrays.items()
+        }
+
+    def scaled(self, places: Tensor | slice) -> Batch:
+        return {key: _SCALERS[key](values) for key, values in self.take(places).items()}
+
+    def chunks(self) -> Iterator[slice]:
+        """Slices of a size that suits inference."""
+        step = 32 if "points" in self.arrays else max(1, min(256, 2**17 // self.arrays["hrrp"][0].numel()))
+        return (slice(start, start + step) for start in range(0, len(self), step))
+
+
+def inputs_of(model: Classifier, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `arrays` that `model` takes."""
+    return {
+        key: arrays[key]
+        for key, encoder in (("hrrp", model.hrrp), ("points", model.pc))
+        if encoder is not None
+    }
+
+
+class Epochs:
+    """The training batches of each epoch: a function of the seed and the epoch, the same for every model."""
+
+    def __init__(self, rows: Rows, label: Tensor, protocol: Protocol, seed: int) -> None:
+        self.rows, self.label, self.protocol, self.seed = rows, label.to(rows.device), protocol, seed
+        self.population = len(rows) * (COPIES if protocol.fixed_copies else 1)
+        cap = self.population if protocol.epoch_cap is None else max(protocol.epoch_cap, self.population // 8)
+        self.samples = min(self.population, cap)
+        full, rest = divmod(self.samples, protocol.batch_size)
+        self.sizes = [protocol.batch_size] * full + [rest] * (rest > 0)
+        if full and rest == 1:  # batch norm cannot train on one sample, so it joins the batch before
+            self.sizes[-2:] = [protocol.batch_size + 1]
+
+    def batches(self, epoch: int) -> Iterator[tuple[Batch, Tensor]]:
+        random = np.random.RandomState([self.seed, epoch])
+        order = torch.from_numpy(random.permutation(self.population)[: self.samples])
+        if self.protocol.fixed_copies:
+            keys, copy = order + self.seed % 2**10 * self.population, order // len(self.rows)
+        else:
+            keys, copy = (torch.from_numpy(random.randint(0, top, self.samples)) for top in (2**31, COPIES))
+        keys, copy, places = keys.to(self.rows.device), copy.to(self.rows.device), order % len(self.rows)
+        labels = self.label[places.to(self.rows.device)]
+        values = self.protocol.batch_size * max(array[0].numel() for array in self.rows.arrays.values())
+        together, start = max(1, _VALUES_AT_ONCE // values), 0
+        for first in range(0, len(self.sizes), together):
+            sizes = self.sizes[first : first + together]
+            part = slice(start, start := start + sum(sizes))
+            inputs = self.rows.scaled(places[part])
+            if self.protocol.augment:
+                inputs = self.protocol.augment(inputs, Draws(keys[part], copy[part]))
+            for label, *pieces in zip(
+                labels[part].split(sizes), *(x.split(sizes) for x in inputs.values()), strict=True
+            ):
+                yield dict(zip(inputs, pieces, strict=True)), label

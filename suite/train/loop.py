@@ -1,0 +1,123 @@
+"""The training loop. It is handed training and validation rows, and never sees the test's."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from suite.errors import RunFailed
+from suite.train.batches import Epochs, Rows
+from suite.train.checkpoint import Checkpoint, History, State
+from suite.train.optimizers import make_optimizer, make_schedule
+from suite.train.protocols import Protocol
+from zoo.model import Classifier
+
+REVISION = 1  # of splitting, augmentation, this loop and the metrics; see `zoo.register`
+_BLOWN_UP = 100  # a last epoch whose loss is this many times that of guessing has diverged
+
+Labelled = tuple[Rows, Tensor]
+
+
+@contextmanager
+def seeded(*seed: int) -> Iterator[None]:
+    """Seed torch, NumPy and `random` inside the block, and give the caller's streams back after it."""
+    number = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    numpy_state, python_state = np.random.get_state(), random.getstate()
+    with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
+        for seeder in (torch.manual_seed, np.random.seed, random.seed):
+            seeder(number)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)
+
+
+@torch.no_grad()
+def logits_of(model: Classifier, rows: Rows) -> Tensor:
+    """The model's logits for every row, on the CPU."""
+    model.eval()
+    return torch.cat([model(**rows.take(chunk)) for chunk in rows.chunks()]).float().cpu()
+
+
+def train(
+    model: Classifier,
+    training: Labelled,
+    validation: Labelled,
+    protocol: Protocol,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+    on_epoch: Callable[[History], None] = lambda history: None,
+) -> History:
+    """Train `model`, and leave it with the weights of the epoch that had the lowest validation loss."""
+    if model.is_classical:
+        return _fit(model, training, seed)
+    epochs = Epochs(*training, protocol, seed)
+    optimizer = make_optimizer(model, protocol)
+    state = State(model, optimizer, make_schedule(optimizer, protocol, len(epochs.sizes)))
+    if checkpoint:
+        checkpoint.restore(state)
+    history = state.history
+    while history.epochs < protocol.epochs and history.epochs - history.best_epoch < (
+        protocol.patience or math.inf
+    ):
+        started = time.perf_counter()
+        with seeded(seed, history.epochs + 1):  # by epoch, so that a resumed run draws the same numbers
+            history.train_loss.append(_train_epoch(state, epochs))
+            logits = logits_of(model, validation[0])
+        history.val_loss.append(F.cross_entropy(logits, validation[1]).item())
+        history.val_accuracy.append((logits.argmax(1) == validation[1]).double().mean().item())
+        _check_finite(history)
+        if history.best_epoch == history.epochs:
+            state.best = {key: tensor.clone() for key, tensor in model.state_dict().items()}
+        history.seconds += time.perf_counter() - started
+        if checkpoint:
+            checkpoint.save_if_due(state)
+        on_epoch(history)
+    if history.train_loss[-1] > _BLOWN_UP * math.log(model.num_classes):
+        raise _diverged(history, history.train_loss[-1])
+    model.load_state_dict(state.best)
+    return history
+
+
+def _train_epoch(state: State, epochs: Epochs) -> float:
+    model = state.model.train()
+    total = torch.zeros((), device=epochs.rows.device)  # read once an epoch, so that a GPU never waits
+    for inputs, label in epochs.batches(state.history.epochs):
+        loss = F.cross_entropy(model(**inputs), label)
+        state.optimizer.zero_grad()
+        (loss + model.aux_loss()).backward()  # type: ignore[operator]
+        state.optimizer.step()
+        state.schedule.step()
+        total += loss.detach() * len(label)
+    return total.item() / epochs.samples
+
+
+def _fit(model: Classifier, training: Labelled, seed: int) -> History:
+    started, (rows, label) = time.perf_counter(), training
+    profiles = torch.empty(len(rows), model.channels, model.hrrp_length)
+    for chunk in rows.chunks():
+        profiles[chunk] = rows.scaled(chunk)["hrrp"]
+    with seeded(seed, 1):
+        model.cpu().hrrp.fit(profiles, label)
+    model.to(rows.device)
+    return History(seconds=time.perf_counter() - started)
+
+
+def _check_finite(history: History) -> None:
+    for loss in (history.train_loss[-1], history.val_loss[-1]):
+        if not math.isfinite(loss):
+            raise _diverged(history, loss)
+
+
+def _diverged(history: History, loss: float) -> RunFailed:
+    return RunFailed(
+        f"Training diverged: the loss was {loss:.3g} in epoch {history.epochs}. No score was stored. "
+        "A lower learning rate may help, as in --protocol quick:lr=3e-4."
+    )

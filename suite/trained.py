@@ -1,0 +1,107 @@
+"""A stored run's model, brought back."""
+
+from functools import partial
+
+import torch
+from safetensors.torch import load
+
+from suite.device import describe_device, pick_device
+from suite.errors import RunFailed, reported_as_failure
+from suite.files import DEFAULT_RESULTS
+from suite.measure.cost import measure_cost
+from suite.progress import console, progress
+from suite.records import Cost, Record
+from suite.store import Location, Run, Store
+from suite.train.loop import seeded
+from zoo.errors import ZooError, require
+from zoo.model import Classifier
+from zoo.registry import lookup, names
+from zoo.specs import Spec
+
+
+def load_model(
+    run: Location | dict[str, object], results: Location = DEFAULT_RESULTS, device: str = "cpu"
+) -> Classifier:
+    """The trained model of a run (its folder, id or record), ready for raw inputs. `.classes` names its logits."""
+    return restore(Store(results).locate(run)).to(pick_device(device))
+
+
+def restore(run: Run) -> Classifier:
+    weights, model = run.weights(), _architecture(run.record)
+    for name in _edited(run.record):
+        console.print(f"Warning: the code of '{name}' has changed since run {run.record.id} was trained.")
+    try:
+        model.load_state_dict(load(weights))
+    except RuntimeError as error:
+        raise ZooError(
+            f"The weights of {run.folder} do not fit the model as its code is now. {error}"
+        ) from None
+    model.classes = run.record.classes
+    return model.eval()
+
+
+def with_cost(run: Run, device: torch.device, again: bool = False) -> Run:
+    """The run with `cost` for `device`, measured and stored now if it has none yet, or `again`."""
+    cost = None if again else run.record.costs.get(describe_device(device))
+    if cost:
+        return Run(run.folder, run.record.with_cost(cost))
+    edited = _edited(run.record)
+    require(
+        not edited,
+        f"The code of {edited} has changed since run {run.record.id}, so its cost would be another's.",
+    )
+    model = _architecture(run.record)
+    # A network's speed does not depend on its weights. A classical model's size does.
+    if model.is_classical:
+        model = restore(run)
+    with reported_as_failure():
+        measured = measure_cost(model, device, run.record.cost)
+    return run.amend(lambda record: record.with_cost(measured))
+
+
+def measure_runs(runs: list[Run], device: torch.device, again: bool = False) -> list[Run]:
+    """`with_cost` for many runs, timing each architecture once. One that fails is named and left out."""
+    measured, name = [], describe_device(device)
+    costs: dict[tuple[str, int], Cost] = {}
+    with progress("Measuring", len(runs)) as advance:
+        for run in runs:
+            config = run.record.config
+            # The counts tell apart classical models that were fitted to different data.
+            key = (config.model_dump_json(include={"parts", "sizes", "model_revision"}), run.record.cost.macs)
+            try:
+                if key in costs and (again or name not in run.record.costs):
+                    measured.append(run.amend(partial(Record.with_cost, cost=costs[key])))
+                else:
+                    measured.append(with_cost(run, device, again))
+                    costs[key] = measured[-1].record.cost
+            except (ZooError, RunFailed, OSError) as error:
+                console.print(f"Not measured: {run.folder}: {error}", soft_wrap=True)
+            advance()
+    return measured
+
+
+def _architecture(record: Record) -> Classifier:
+    parts = {}
+    for kind, part in record.config.parts.items():
+        owner = record.provenance.plugins.get(part.name)
+        require(
+            not owner or part.name in names(kind),
+            f"Run {record.id} needs '{part.name}' from the plugin {owner}. Install it, or pass --plugin FILE.py.",
+        )
+        parts[kind] = Spec(lookup(kind, part.name), part.options)
+    with seeded(record.seed, 0), reported_as_failure():  # for what a plugin draws and keeps out of its state
+        return Classifier(parts, **record.config.sizes)
+
+
+def _edited(record: Record) -> list[str]:
+    now = {
+        kind: lookup(kind, part.name)
+        for kind, part in record.config.parts.items()
+        if part.name in names(kind)
+    }
+    then = record.config.parts
+    return [
+        entry.name
+        for kind, entry in now.items()
+        if (entry.revision, entry.source) != (then[kind].revision, then[kind].source)
+    ]

@@ -1,0 +1,56 @@
+"""A digest of a plugin's source, so that edited code never gets a stale result."""
+
+import ast
+import hashlib
+import sys
+import uuid
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def source_digest(modules: Iterable[str]) -> str:
+    """Hash the code behind `modules`: a package whole, a lone file with the neighbours that it imports.
+
+    Code with no file, as in a notebook, gets a digest that matches no other.
+    """
+    files: dict[Path, None] = {}
+    for name in modules:
+        package = name.partition(".")[0]
+        if package in ("zoo", "suite", "torch", "functools"):
+            continue
+        folders, file = _locate(package)
+        if folders:
+            files |= dict.fromkeys(file for folder in folders for file in sorted(Path(folder).rglob("*.py")))
+        elif file.is_file() and file.suffix == ".py":
+            _add_with_neighbours(file, file.parent, files)
+        else:
+            return uuid.uuid4().hex[:16]
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
+    return digest.hexdigest()[:16]
+
+
+def _locate(package: str) -> tuple[Iterable[str], Path]:
+    """A top-level module's folders, if it is a package, and its file, without importing it."""
+    if module := sys.modules.get(package):
+        return getattr(module, "__path__", ()), Path(getattr(module, "__file__", None) or "")
+    spec = find_spec(package)
+    return (spec.submodule_search_locations or (), Path(spec.origin or "")) if spec else ((), Path())
+
+
+def _add_with_neighbours(file: Path, folder: Path, files: dict[Path, None]) -> None:
+    if file in files:
+        return
+    files[file] = None
+    try:
+        tree = ast.parse(file.read_bytes())
+    except SyntaxError:  # it cannot have been imported, so neither can what it names
+        return
+    for node in ast.walk(tree):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+        for package in sorted({name.partition(".")[0] for name in names} - {"zoo", "suite", "torch"}):
+            for neighbour in [*folder.glob(f"{package}.py"), *sorted((folder / package).rglob("*.py"))]:
+                _add_with_neighbours(neighbour, folder, files)

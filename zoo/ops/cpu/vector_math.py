@@ -1,0 +1,173 @@
+"""A float32 SIMD vector for Numba kernels, where the auto-vectoriser cannot keep sums in registers.
+
+A `Vector` holds `LANES` floats. It has + - * / with vectors and scalars, and the functions below.
+LLVM maps it to whatever the processor has.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_VECTOR = ir.VectorType(_FLOAT, LANES)
+_FUSABLE = ("contract",)
+
+
+class Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__(f"Vector{LANES}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+vector = Vector()
+
+
+def _as_vector(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
+    if numba_type == vector:
+        return value
+    scalar = context.cast(builder, value, numba_type, types.float32)
+    first = builder.insert_element(_VECTOR(None), scalar, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+
+def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
+    """Code generation for a function of vectors, which takes scalars in their place too."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return build(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
+
+    return generate
+
+
+def _binary(build: Callable[..., Any], *operators: Any) -> Any:
+    @intrinsic
+    def function(_: Any, a: Any, b: Any) -> Any:
+        return vector(a, b), _lanewise(build)
+
+    for symbol in operators:
+        overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if vector in (a, b) else None)
+    return function
+
+
+_binary(lambda code, a, b: code.fadd(a, b, flags=_FUSABLE), operator.add, operator.iadd)
+_binary(lambda code, a, b: code.fsub(a, b, flags=_FUSABLE), operator.sub, operator.isub)
+_binary(lambda code, a, b: code.fmul(a, b, flags=_FUSABLE), operator.mul, operator.imul)
+_binary(lambda code, a, b: code.fdiv(a, b), operator.truediv)
+maximum = _binary(lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A vector with `value` in every lane."""
+    return vector(value), _lanewise(lambda code, value: value)
+
+
+@intrinsic
+def where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where a > b, `otherwise` elsewhere."""
+    choose = _lanewise(lambda code, a, b, yes, no: code.select(code.fcmp_ordered(">", a, b), yes, no))
+    return vector(a, b, then, otherwise), choose
+
+
+@intrinsic
+def lane_sum(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        reduce = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_FLOAT, [_FLOAT, _VECTOR]), f"llvm.vector.reduce.fadd.v{LANES}f32"
+        )
+        return builder.call(reduce, [_FLOAT(-0.0), values[0]], fastmath=("reassoc",))
+
+    return types.float32(vector), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    assert array_type.dtype == types.float32 and array_type.layout == "C"
+    array = context.make_array(array_type)(context, builder, values[0])
+    index = cgutils.unpack_tuple(builder, values[1])
+    index = [context.cast(builder, i, kind, types.intp) for i, kind in zip(index, index_type, strict=True)]
+    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The `LANES` floats of a contiguous array from the tuple `index` on. Bounds are not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4, typ=_VECTOR)
+
+    return vector(array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """The inverse of `load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, index, vector), generate
+
+
+@intrinsic
+def registers(_: Any, sizer: Any) -> Any:
+    """`len(sizer)` zeroed vectors on the stack. A tuple's length is known when compiling, so loops
+    over them unroll and they end up in registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        block = ir.ArrayType(_VECTOR, len(sizer))
+        return builder.bitcast(cgutils.alloca_once_value(builder, block(None)), _VECTOR.as_pointer())
+
+    return types.CPointer(vector)(sizer), generate
+
+
+# 1/n!, slightly adjusted to minimise the error on [-ln 2 / 2, ln 2 / 2]; highest power first.
+_EXP_SERIES = (1.3843654e-3, 8.3741555e-3, 4.1668002e-2, 1.6666432e-1, 4.9999994e-1, 1.0, 1.0)
+
+
+@intrinsic
+def exp(_: Any, x: Any) -> Any:
+    """eˣ of a float32 or a vector, with no call that would stop a loop from vectorising.
+
+    It is right to a few parts in 10⁷ times (1 + |x|/4), saturates beyond ±87, and passes NaN on.
+    """
+    kind = vector if x == vector else types.float32
+
+    def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
+        x = values[0]
+        floats, ints = x.type, (ir.VectorType(_INT, LANES) if kind == vector else _INT)
+        for beyond, limit in (("<", -87.0), (">", 87.0)):
+            x = code.select(code.fcmp_ordered(beyond, x, floats(limit)), floats(limit), x)
+        # x = n·ln 2 + r. Adding 1.5·2²³ rounds n into the low bits; the trip through them keeps
+        # fast-math from cancelling that sum.
+        shifted = code.fadd(
+            code.fmul(x, floats(1 / math.log(2)), flags=_FUSABLE), floats(1.5 * 2**23), flags=_FUSABLE
+        )
+        n = code.sub(code.bitcast(shifted, ints), ints(0x4B400000))
+        r = code.fsub(
+            x, code.fmul(code.sitofp(n, floats), floats(math.log(2)), flags=_FUSABLE), flags=_FUSABLE
+        )
+        series = floats(_EXP_SERIES[0])
+        for coefficient in _EXP_SERIES[1:]:
+            series = code.fadd(code.fmul(series, r, flags=_FUSABLE), floats(coefficient), flags=_FUSABLE)
+        return code.fmul(series, code.bitcast(code.shl(code.add(n, ints(127)), ints(23)), floats))
+
+    return kind(kind), generate
