@@ -113,6 +113,22 @@ class Provenance(Part):
     plugins: dict[str, str]
 
 
+class StressCurve(Part):
+    """Test accuracy at each level of one disturbance, mildest first. `levels` are labels, in `unit`."""
+
+    unit: str
+    levels: list[str]
+    accuracy: list[float]
+
+
+class Stress(Part):
+    """What `zoo stress` found. Only results of one `revision` are compared."""
+
+    revision: int
+    robustness: float
+    curves: dict[str, StressCurve]
+
+
 class Record(Part):
     format: Literal[1] = 1
     id: str = Field(pattern=r"^[0-9a-f]{16}$")
@@ -134,6 +150,7 @@ class Record(Part):
     config: Config
     provenance: Provenance
     weights_sha256: str
+    stress: Stress | None = None
 
     @property
     def protocol_label(self) -> str:

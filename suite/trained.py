@@ -22,7 +22,7 @@ from zoo.specs import Spec
 def load_model(
     run: Location | dict[str, object], results: Location = DEFAULT_RESULTS, device: str = "cpu"
 ) -> Classifier:
-    """The trained model of a run (its folder, id or record), ready for raw inputs. `.classes` names its logits."""
+    """The model of a run (its folder, id or record), ready for raw inputs. `.classes` names its logits."""
     return restore(Store(results).locate(run)).to(pick_device(device))
 
 
@@ -48,7 +48,7 @@ def with_cost(run: Run, device: torch.device, again: bool = False) -> Run:
     edited = _edited(run.record)
     require(
         not edited,
-        f"The code of {edited} has changed since run {run.record.id}, so its cost would be another's.",
+        f"The code of {edited} has changed since run {run.record.id} was trained.",
     )
     model = _architecture(run.record)
     # A network's speed does not depend on its weights. A classical model's size does.

@@ -196,7 +196,7 @@ class Dataset(Samples):
             return np.array([names.index(value) for value in values], np.int64)[codes], names
         self._check(
             values[0] >= 0 and values[-1] < len(names),
-            f"'label' runs from {values[0]} to {values[-1]}, but {len(names)} classes need 0 to {len(names) - 1}.",
+            f"'label' runs from {values[0]} to {values[-1]}, but 'classes' allows 0 to {len(names) - 1}.",
         )
         return label.astype(np.int64), names
 

@@ -16,7 +16,7 @@ _POOL = 1_048_573  # a prime, so that every multiplier below spreads the keys
 
 
 class Draws:
-    """The randomness of one batch. `copy` says which of a sample's 16 copies each row is; 0 is the clean one."""
+    """The randomness of one batch. `copy` is which of a sample's 16 copies a row is; 0 is clean."""
 
     def __init__(self, keys: Tensor, copy: Tensor) -> None:
         self.keys, self.copy = keys, copy

@@ -115,7 +115,7 @@ def _given(dataset: Dataset, view: Index, recordings: list[Index]) -> Sides:
 def _stratified(
     dataset: Dataset, pool: Index, view: Index, recordings: list[Index], test_share: float
 ) -> Sides:
-    """Share out the rows of `pool`, class by class. A long recording is cut in time; a short one stays whole."""
+    """Share out `pool`, class by class. A long recording is cut in time; a short one stays whole."""
     sides, free = np.zeros(len(dataset), np.int8), np.zeros(len(dataset), bool)
     free[pool] = True
     class_sizes = np.bincount(dataset.label[pool], minlength=len(dataset.classes))

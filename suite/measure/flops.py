@@ -11,10 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from fvcore.nn.jit_analysis import JitModelAnalysis
 from torch import Tensor, nn
 
-from suite.measure.mac_rules import RULES, Rule
+from suite.measure.mac_rules import RULES, JitModelAnalysis, Rule
 from zoo import ops
 from zoo.ops.arithmetic import declarations
 
@@ -23,14 +22,15 @@ _LIGHT = re.compile(
     r"""
     \w*norm | \w*pool\w* | \w*softmax | \w*dropout | \w*pad\w* | upsample\w+ | grid_sampler | \w*shuffle
     | \w*(elu|glu|relu6?|softplus|softshrink|hardshrink|hardswish|hardsigmoid|hardtanh|mish|log_sigmoid)
-    | (new_)?(empty|zeros|ones|full|rand|randn|randint)(_like)? | arange | linspace | eye | \w+_window | randperm
-    | \w*(cat|concat|stack|split|chunk|tile|repeat)\w* | roll | flip | rot90 | \w*fftshift | fft_r?fftfreq | meshgrid
-    | index\w* | gather | scatter\w* | embedding(_bag)? | take\w* | masked_\w+ | one_hot | tri[lu] | diag\w*
-    | (arg)?sort | topk | kthvalue | (nan)?median | (nan)?quantile | cum\w+ | logcumsumexp | diff | bucketize
-    | searchsorted | nonzero | _?unique\w* | bincount | where | cosine_similarity | (linalg_)?cross | linalg_vecdot
-    | im2col | col2im | complex | polar | angle | real | imag | \w*conj\w* | (floor|true)_divide | rsub | square
-    | copy | fill | zero | type_as | to | _to_copy | contiguous | clone | size | numel | len | item | \w+Implicit
-    | Int | Bool | Float | lift_fresh | broadcast\w+ | _pack_padded_sequence | __\w+ | (linalg_)?vector_norm
+    | (new_)?(empty|zeros|ones|full|rand|randn|randint)(_like)? | arange | linspace | eye | \w+_window
+    | randperm | \w*(cat|concat|stack|split|chunk|tile|repeat)\w* | roll | flip | rot90 | \w*fftshift
+    | fft_r?fftfreq | meshgrid | index\w* | gather | scatter\w* | embedding(_bag)? | take\w* | masked_\w+
+    | one_hot | tri[lu] | diag\w* | (arg)?sort | topk | kthvalue | (nan)?median | (nan)?quantile | cum\w+
+    | logcumsumexp | diff | bucketize | searchsorted | nonzero | _?unique\w* | bincount | where
+    | cosine_similarity | (linalg_)?cross | linalg_vecdot | im2col | col2im | complex | polar | angle
+    | real | imag | \w*conj\w* | (floor|true)_divide | rsub | square | copy | fill | zero | type_as | to
+    | _to_copy | contiguous | clone | size | numel | len | item | \w+Implicit | Int | Bool | Float
+    | lift_fresh | broadcast\w+ | _pack_padded_sequence | __\w+ | (linalg_)?vector_norm
     """,
     re.VERBOSE,
 )

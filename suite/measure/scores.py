@@ -64,7 +64,7 @@ def _gamma(shape: float, slot: int) -> Floats:
 
 
 def _metrics(tallies: Floats) -> Floats:
-    """`METRICS` along the first axis, from (3, classes, ...): each class's hits, true and predicted counts."""
+    """`METRICS` along the first axis, from (3, classes, ...): hits, true and predicted counts."""
     hits, true, claimed = tallies
 
     def macro(top: Floats, bottom: Floats) -> Floats:
