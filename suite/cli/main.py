@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from suite.cli import bench, data, doctor, leaderboard, listing, profile
+from suite.cli import bench, data, doctor, leaderboard, listing, profile, simulate
 from suite.errors import RunFailed
 from suite.progress import console
 from zoo.errors import ZooError
@@ -25,6 +25,8 @@ data_app = typer.Typer(help="Datasets and the scattering solver.", no_args_is_he
 app.add_typer(data_app, name="data")
 data_app.command()(data.info)
 data_app.command()(data.show)
+data_app.command()(simulate.simulate)
+data_app.command()(simulate.rcs)
 
 
 def main() -> None:

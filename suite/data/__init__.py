@@ -9,3 +9,10 @@ register(
     summary="Cone, cylinder and cone-cylinder at 4-8 GHz, with LiDAR clouds",
     paper="Point-HRRP-Net",
 )
+register(
+    "data",
+    "ships8",
+    "suite.simulate.ships.ships8:ships8",
+    summary="Eight ships of 60-250 m at 9 GHz, with LiDAR clouds",
+    paper="MSDP-Net",
+)

@@ -66,8 +66,8 @@ def _fill_row(
     modes, unknowns = matrices.shape[:2]
     rule = np.empty((2 * MAX_GAUSS**2, 3))
     place = np.empty((len(rule), 2, 2))
-    block = np.empty((shapes.shape[1], shapes.shape[1], 2 * modes))
-    kernels = np.empty((2, 2, 2, modes), np.complex128)
+    block = np.empty((shapes.shape[1], shapes.shape[1], (2 * modes + 7) // 8 * 8), np.float32)
+    kernels = np.zeros((2, 2, 2, block.shape[2] // 2), np.complex64)
     currents = np.empty((2, shapes.shape[1], 2))
     for column in range(row + 1):
         pair = (row, column) if elements[row, 4] <= elements[column, 4] else (column, row)
@@ -97,7 +97,7 @@ def _fill_row(
                 )
                 _kernels(kernels, green[point], here, there, elements[test], elements[source], lowest)
                 _project(
-                    block, kernels.view(np.float64), currents, order[test], order[source], rule[point, 2]
+                    block, kernels.view(np.float32), currents, order[test], order[source], rule[point, 2]
                 )
             for a in range(2 * order[test] + 1):
                 for b in range(2 * order[source] + 1):
@@ -201,7 +201,7 @@ def _kernels(
     """Write what multiplies [currents or charges, test along or around, source along or around, mode]."""
     rho, rho_, dz = here[0], there[0], here[1] - there[1]
     s, c, s_, c_ = test[2], test[3], source[2], source[3]
-    for m in range(out.shape[3]):
+    for m in range(green.shape[1] - 2):
         n = lowest + m
         g_below, g = complex(green[0, m], green[1, m]), complex(green[0, m + 1], green[1, m + 1])
         h_below, h = complex(green[2, m], green[3, m]), complex(green[2, m + 1], green[3, m + 1])
@@ -227,7 +227,7 @@ def _project(block: Array, kernels: Array, currents: Array, test: int, source: i
         i = int(test <= a < 2 * test)
         for b in range(2 * source + 1):
             j = int(source <= b < 2 * source)
-            current = weight * currents[0, a, 0] * currents[1, b, 0]
-            charge = weight * currents[0, a, 1] * currents[1, b, 1]
+            current = np.float32(weight * currents[0, a, 0] * currents[1, b, 0])
+            charge = np.float32(weight * currents[0, a, 1] * currents[1, b, 1])
             for m in range(block.shape[2]):
                 block[a, b, m] += current * kernels[0, i, j, m] + charge * kernels[1, i, j, m]

@@ -63,17 +63,19 @@ class Mesh:
         self.nodes = _cut(corners, self.ring, longest)
         self.length = _lengths(self.nodes)
         self.tangent = np.diff(self.nodes, axis=0) / self.length[:, None]
-        self.radius = np.maximum(self.nodes[1:, 0], self.nodes[:-1, 0])
+        radius = np.maximum(self.nodes[1:, 0], self.nodes[:-1, 0])
         # On a thin rod, the radius and not the wavelength sets how fast the current can change.
-        self.order = 1 + np.digitize(self.length / np.minimum(longest, 10 * self.radius), ORDER_STEPS)
+        self.order = 1 + np.digitize(self.length / np.minimum(longest, 10 * radius), ORDER_STEPS)
         self.first = np.r_[0, np.cumsum(2 * self.order)]
         # Numbers wrap round, so unknown 0 closes a ring. Otherwise it lies on the axis and is left out.
         self.unknowns = int(self.first[-1])
-        self.modes = int(modes_within(self.radius.max()))
+        # How many azimuthal modes, from 0, a plane wave has on each element.
+        self.reach = (radius + 2 * np.cbrt(radius)).astype(int) + 3
+        self.modes = int(self.reach.max())
 
     def carrying(self, mode: int) -> NDArray[np.intp]:
         """The unknowns of a mode. It dies out towards the axis, so those far inside are left out."""
-        reached = modes_within(self.radius) > mode
+        reached = self.reach > mode
         keep = np.repeat(reached, 2 * self.order)
         keep[self.first[:-1]] &= np.roll(reached, 1)
         keep[0] &= self.ring
@@ -95,11 +97,6 @@ class Mesh:
             for part in (~around & (value != 0), around)
         ]
         return Samples(rho, z, tangent, weight * length, *currents)
-
-
-def modes_within(radius: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How many azimuthal modes, from 0, a plane wave has inside `radius`."""
-    return np.floor(radius + 2 * np.cbrt(radius)) + 3
 
 
 def _lengths(corners: Corners) -> NDArray[np.float64]:
