@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from suite.simulate.body import distance_to_piece
 from suite.simulate.mom.mesh import SHAPES, Mesh
-from suite.simulate.mom.quadrature import MAX_GAUSS, azimuth_rules, gauss_table
+from suite.simulate.mom.quadrature import azimuth_rules, gauss_table
 
 # Either equation alone fails at the body's inner resonances, and the electric one is the more accurate.
 ELECTRIC = 0.8
@@ -24,6 +24,7 @@ MAGNETIC = 1 - ELECTRIC
 NEAR = 0.6  # elements closer than this share of their length need the singular rule
 Array = NDArray[Any]
 compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+inline = numba.njit(inline="always", fastmath=True)
 
 
 def fill(mesh: Mesh, modes: range, checkpoint: Callable[[], None]) -> NDArray[np.complex64]:
@@ -37,12 +38,14 @@ def fill(mesh: Mesh, modes: range, checkpoint: Callable[[], None]) -> NDArray[np
     gap = distance_to_piece(mesh.nodes[:, None], start, end)
     gap = np.minimum(gap[1:], gap[:-1])
     near = np.minimum(gap, gap.T) < NEAR * np.maximum.outer(mesh.length, mesh.length)
-    elements = np.c_[start, mesh.tangent, mesh.length]
+    elements = np.c_[start, mesh.tangent, mesh.length]  # rows of ρ, z, dρ/dt, dz/dt and length
     widths, counts, chords, weights = azimuth_rules(mesh.nodes[:, 0].max(), modes)
     tables = (gauss_table(), SHAPES, widths, counts, chords, weights)
     for row in range(len(elements)):
         checkpoint()
-        _fill_row(matrices, row, near[row], elements, mesh.order, mesh.first, modes.start, *tables)
+        _fill_row(
+            matrices, row, near[row], elements, mesh.order, mesh.first, mesh.reach, modes.start, *tables
+        )
     return matrices
 
 
@@ -54,6 +57,7 @@ def _fill_row(
     elements: Array,
     order: Array,
     first: Array,
+    reach: Array,
     lowest: int,
     gauss: Array,
     shapes: Array,
@@ -63,70 +67,70 @@ def _fill_row(
     weights: Array,
 ) -> None:
     """Add how element `row` and each element up to it act on one another."""
-    modes, unknowns = matrices.shape[:2]
-    rule = np.empty((2 * MAX_GAUSS**2, 3))
-    place = np.empty((len(rule), 2, 2))
-    block = np.empty((shapes.shape[1], shapes.shape[1], (2 * modes + 7) // 8 * 8), np.float32)
-    kernels = np.zeros((2, 2, 2, block.shape[2] // 2), np.complex64)
-    currents = np.empty((2, shapes.shape[1], 2))
+    unknowns, functions = matrices.shape[1], shapes.shape[1]
+    rule = np.empty((2 * gauss.shape[2] ** 2, 3))
+    place = np.empty((len(rule), 2, 2))  # point, element of the pair, ρ or z
+    currents = np.empty((len(rule), 2, functions, 2))
     for column in range(row + 1):
-        pair = (row, column) if elements[row, 4] <= elements[column, 4] else (column, row)
+        modes = min(len(matrices), reach[row] - lowest, reach[column] - lowest)
+        if modes <= 0:
+            continue
+        short, long = (row, column) if elements[row, 4] <= elements[column, 4] else (column, row)
         if near[column]:
-            points = _near_rule(
-                rule, elements[pair[0]], elements[pair[1]], order[pair[0]] + 5, order[pair[1]] + 2, gauss
-            )
+            points = _near_rule(rule, elements[short], elements[long], order[short], order[long], gauss)
         else:
-            points = _far_rule(rule, order[pair[0]] + 2, order[pair[1]] + 2, gauss)
-        for point in range(points):
-            for side in range(2):
-                element = elements[pair[side]]
-                for axis in range(2):
-                    place[point, side, axis] = (
-                        element[axis] + rule[point, side] * element[4] * element[2 + axis]
-                    )
+            points = _far_rule(rule, gauss[order[short] + 2], gauss[order[long] + 2])
+        for side, index in enumerate((short, long)):
+            rho, z, sin, cos, length = elements[index]
+            for point in range(points):
+                x = rule[point, side]
+                place[point, side, 0], place[point, side, 1] = rho + x * length * sin, z + x * length * cos
+                _currents(
+                    currents[point, side],
+                    shapes[order[index]],
+                    order[index],
+                    x,
+                    place[point, side, 0],
+                    length,
+                )
         green = _modal_green(place[:points], widths, counts, chords, weights)
 
+        kernels = np.zeros((2, 2, 2, (modes + 3) // 4 * 4), np.complex64)  # padded to whole SIMD registers
+        parts = kernels.view(np.float32)
         for side in range(1 if row == column else 2):
-            test, source = pair[side], pair[1 - side]
-            block.fill(0.0)
+            test, source = (long, short) if side else (short, long)
+            block = np.zeros((2 * order[test] + 1, 2 * order[source] + 1, parts.shape[3]), np.float32)
             for point in range(points):
                 here, there = place[point, side], place[point, 1 - side]
-                _currents(currents[0], shapes, order[test], rule[point, side], here[0], elements[test, 4])
-                _currents(
-                    currents[1], shapes, order[source], rule[point, 1 - side], there[0], elements[source, 4]
-                )
-                _kernels(kernels, green[point], here, there, elements[test], elements[source], lowest)
-                _project(
-                    block, kernels.view(np.float32), currents, order[test], order[source], rule[point, 2]
-                )
-            for a in range(2 * order[test] + 1):
-                for b in range(2 * order[source] + 1):
-                    i, j = (first[test] + a) % unknowns, (first[source] + b) % unknowns
-                    for mode in range(modes):
-                        matrices[mode, i, j] += complex(block[a, b, 2 * mode], block[a, b, 2 * mode + 1])
+                _kernels(kernels, green[point], here, there, elements[test], elements[source], lowest, modes)
+                _project(block, parts, currents[point, side], currents[point, 1 - side], rule[point, 2])
+            for a, b in np.ndindex(block.shape[:2]):
+                i, j = (first[test] + a) % unknowns, (first[source] + b) % unknowns
+                for mode in range(modes):
+                    matrices[mode, i, j] += complex(block[a, b, 2 * mode], block[a, b, 2 * mode + 1])
 
 
 @compiled
-def _far_rule(rule: Array, outer: int, inner: int, gauss: Array) -> int:
-    """Write a product rule as rows (x, x', weight), and return their number."""
-    for i in range(outer):
-        for j in range(inner):
-            row = rule[i * inner + j]
-            row[0], row[1], row[2] = (
-                gauss[outer, 0, i],
-                gauss[inner, 0, j],
-                gauss[outer, 1, i] * gauss[inner, 1, j],
-            )
-    return outer * inner
+def _far_rule(rule: Array, outer: Array, inner: Array) -> int:
+    """Write the product of two padded Gauss rules as rows (x, x', weight), and return their number."""
+    points = 0
+    for i in range(np.count_nonzero(outer[1])):
+        for j in range(np.count_nonzero(inner[1])):
+            rule[points, 0], rule[points, 1] = outer[0, i], inner[0, j]
+            rule[points, 2] = outer[1, i] * inner[1, j]
+            points += 1
+    return points
 
 
 @compiled
-def _near_rule(rule: Array, short: Array, long: Array, outer: int, least: int, gauss: Array) -> int:
+def _near_rule(
+    rule: Array, short: Array, long: Array, short_order: int, long_order: int, gauss: Array
+) -> int:
     """Likewise for one element twice, neighbours, or the two faces of a thin wall.
 
     From each point on the shorter element, a sinh map crowds points round the nearest spot of the other.
     """
-    points = 0
+    points, outer = 0, short_order + 5
     for i in range(outer):
         u = gauss[outer, 0, i]
         x, weight = u * u * (3 - 2 * u), 6 * u * (1 - u) * gauss[outer, 1, i]
@@ -139,7 +143,7 @@ def _near_rule(rule: Array, short: Array, long: Array, outer: int, least: int, g
         for reach in (-foot, 1 - foot):
             if abs(reach) > 1e-9:
                 span = math.asinh(reach / gap)
-                inner = min(max(least, 4) + int(abs(span)), MAX_GAUSS)
+                inner = min(max(long_order + 2, 4) + int(abs(span)), len(gauss) - 1)
                 for j in range(inner):
                     v = span * gauss[inner, 0, j]
                     rule[points, 0], rule[points, 1] = x, foot + gap * math.sinh(v)
@@ -171,7 +175,7 @@ def _modal_green(place: Array, widths: Array, counts: Array, chords: Array, weig
     return np.dot(values.reshape(-1, count), weights[depth, :count]).reshape(len(place), 4, -1)
 
 
-@numba.njit(inline="always", fastmath=True)
+@inline
 def _cos_sin(angle: float) -> tuple[float, float]:
     """Good to 1e-10 and, unlike the C library's, vectorised: a quarter of the angle, doubled twice."""
     x = (angle - 2 * math.pi * np.rint(angle * (0.5 / math.pi))) / 4
@@ -189,30 +193,22 @@ def _currents(out: Array, shapes: Array, order: int, x: float, rho: float, lengt
         for part in range(2):
             total = 0.0
             for power in range(order, -1, -1):
-                total = total * x + shapes[order, function, part, power]
+                total = total * x + shapes[function, part, power]
             out[function, part] = total
         out[function, 0] *= rho if order <= function < 2 * order else length
 
 
 @compiled
 def _kernels(
-    out: Array, green: Array, here: Array, there: Array, test: Array, source: Array, lowest: int
+    out: Array, green: Array, here: Array, there: Array, test: Array, source: Array, lowest: int, modes: int
 ) -> None:
     """Write what multiplies [currents or charges, test along or around, source along or around, mode]."""
     rho, rho_, dz = here[0], there[0], here[1] - there[1]
-    s, c, s_, c_ = test[2], test[3], source[2], source[3]
-    for m in range(green.shape[1] - 2):
+    s, c, s_, c_ = test[2], test[3], source[2], source[3]  # the tangents are s ρ̂ + c ẑ
+    for m in range(modes):
         n = lowest + m
-        g_below, g = complex(green[0, m], green[1, m]), complex(green[0, m + 1], green[1, m + 1])
-        h_below, h = complex(green[2, m], green[3, m]), complex(green[2, m + 1], green[3, m + 1])
-        g_above, h_above = (
-            complex(green[0, m + 2], green[1, m + 2]),
-            complex(green[2, m + 2], green[3, m + 2]),
-        )
-        # The same integrals with cos α cos nα, and with j sin α sin nα.
-        g_cos, g_sin = (g_below + g_above) * (0.5j * ELECTRIC), (g_below - g_above) * (-0.5 * ELECTRIC)
-        h_cos, h_sin = (h_below + h_above) * (0.5 * MAGNETIC), (h_below - h_above) * (0.5j * MAGNETIC)
-        g, h = g * (1j * ELECTRIC), h * MAGNETIC
+        g, g_cos, g_sin = _moments(green[0], green[1], m, 1j * ELECTRIC)
+        h, h_cos, h_sin = _moments(green[2], green[3], m, MAGNETIC)
         out[0, 0, 0, m] = s * s_ * g_cos + c * c_ * g + (dz * s_ + rho_ * c_) * h_cos - rho * c_ * h
         out[0, 0, 1, m] = -s * g_sin - dz * h_sin
         out[0, 1, 0, m] = s_ * g_sin + (rho_ * s * c_ + dz * s * s_ - rho * s_ * c) * h_sin
@@ -221,13 +217,26 @@ def _kernels(
         out[1, 1, 0, m], out[1, 1, 1, m] = 1j * n * g, -n * n * g
 
 
+@inline
+def _moments(real: Array, imag: Array, m: int, scale: complex) -> tuple[complex, complex, complex]:
+    """∮ f exp(jnα) dα times 1, cos α and sin α, from the cosine integrals of modes n - 1, n and n + 1."""
+    below, above = complex(real[m], imag[m]), complex(real[m + 2], imag[m + 2])
+    return (
+        complex(real[m + 1], imag[m + 1]) * scale,
+        (below + above) * (0.5 * scale),
+        (below - above) * (0.5j * scale),
+    )
+
+
 @compiled
-def _project(block: Array, kernels: Array, currents: Array, test: int, source: int, weight: float) -> None:
-    for a in range(2 * test + 1):
-        i = int(test <= a < 2 * test)
-        for b in range(2 * source + 1):
-            j = int(source <= b < 2 * source)
-            current = np.float32(weight * currents[0, a, 0] * currents[1, b, 0])
-            charge = np.float32(weight * currents[0, a, 1] * currents[1, b, 1])
-            for m in range(block.shape[2]):
+def _project(block: Array, kernels: Array, test: Array, source: Array, weight: float) -> None:
+    """Add one point's share to every pair of functions. The azimuthal ones come before the last ramp."""
+    rows, columns, size = block.shape
+    for a in range(rows):
+        i = int(rows // 2 <= a < rows - 1)
+        for b in range(columns):
+            j = int(columns // 2 <= b < columns - 1)
+            current = np.float32(weight * test[a, 0] * source[b, 0])
+            charge = np.float32(weight * test[a, 1] * source[b, 1])
+            for m in range(size):
                 block[a, b, m] += current * kernels[0, i, j, m] + charge * kernels[1, i, j, m]

@@ -59,7 +59,11 @@ def _solve(mesh: Mesh, theta: NDArray[np.float64], checkpoint: Callable[[], None
             checkpoint()
             keep = mesh.carrying(mode)
             systems.append(
-                (mode, keep, lu_factor(matrix.take(keep, 0).take(keep, 1), overwrite_a=True, check_finite=False))
+                (
+                    mode,
+                    keep,
+                    lu_factor(matrix.take(keep, 0).take(keep, 1), overwrite_a=True, check_finite=False),
+                )
             )
         for start in range(0, len(theta), ASPECTS_AT_ONCE):
             part = slice(start, start + ASPECTS_AT_ONCE)
