@@ -116,5 +116,6 @@ def _provenance(plan: Plan, device: torch.device, kernels: dict[str, str]) -> Pr
         kernels=kernels,
         data_hash=plan.dataset.hash,
         data_argument=plan.data_argument,
+        signed_profiles=plan.dataset.signed,
         plugins={entry.name: entry.owner.name for entry in entries if entry.owner != BUILT_IN},
     )

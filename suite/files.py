@@ -29,7 +29,7 @@ def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
     check_writable(path, overwrite)
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f".{path.name[:40]}.partial-{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
         flush_to_disk(scratch)

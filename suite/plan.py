@@ -9,7 +9,7 @@ from typing import Any
 
 import zoo.model
 from suite.data.dataset import Dataset
-from suite.data.loading import DataSource, load_dataset
+from suite.data.loading import DataSource, load_dataset, remember_location
 from suite.data.splits import Split, few_shot, make_split, split_name
 from suite.errors import reported_as_failure
 from suite.records import Component, Config, ModelSpecs
@@ -60,7 +60,7 @@ class Plan:
     @property
     def data_argument(self) -> str:
         data = self.request.data
-        return data.name if isinstance(data, Dataset) else Path(data).name
+        return data.name if isinstance(data, Dataset) else Path(data).resolve().name
 
     def __str__(self) -> str:
         return f"{self.model_specs} on {self.dataset.name} at {self.split.name}, seed {self.request.seed}"
@@ -129,6 +129,7 @@ class Planner:
         )
         if source not in self._datasets:
             self._datasets[source] = load_dataset(source)
+            remember_location(self._datasets[source], source)
         dataset = self._datasets[source]
         key = (source, split_name(dataset, request.split))
         if key not in self._splits:

@@ -10,9 +10,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
-@contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
-    """Yield `advance(steps=1, note=None)`, which moves the bar and may change the text after it."""
+def bars() -> Progress:
+    """A set of bars, to enter as a context. Each task has a `note`, shown after it."""
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -21,7 +20,13 @@ def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
         TextColumn("{task.fields[note]}", markup=False),
     )
     hidden = not (console.is_terminal or console.is_jupyter)
-    with Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=4) as bar:
+    return Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=4)
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yield `advance(steps=1, note=None)`, which moves the bar and may change the text after it."""
+    with bars() as bar:
         task = bar.add_task(description, total=total, note="")
 
         def advance(steps: int = 1, note: str | None = None) -> None:

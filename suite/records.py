@@ -94,7 +94,7 @@ class Config(Part):
     parts: dict[str, Component]
     sizes: dict[str, int]
     model_revision: int
-    data_hash: str
+    data_hash: str = Field(pattern=r"^[0-9a-f]{16}$")
     split: str
     shots: int | None
     protocol: Component
@@ -110,6 +110,7 @@ class Provenance(Part):
     kernels: dict[str, str]
     data_hash: str
     data_argument: str  # what `--data` takes to name the data again, without the folder of a path
+    signed_profiles: bool = False  # whether they held negative values, as dB data does
     plugins: dict[str, str]
 
 

@@ -1,5 +1,6 @@
 """`bench`: plan, train what is not stored yet, and measure."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -70,7 +71,6 @@ def _train_with_progress(plan: Plan, store: Store, device: torch.device, force: 
             )
             shown = history.epochs
 
-        checkpoint = Checkpoint(store.checkpoint_path(plan.id), _CHECKPOINT_SECONDS)
-        if force:
-            checkpoint.path.unlink(missing_ok=True)
+        saved = None if force else store.checkpoint(plan.id)
+        checkpoint = Checkpoint(saved, partial(store.save_checkpoint, plan.id), _CHECKPOINT_SECONDS)
         return store.save(carry_out(plan, device, checkpoint, show))

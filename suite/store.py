@@ -24,6 +24,7 @@ from zoo.errors import ZooError, require
 
 RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
 Location = str | PathLike[str]
+RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
 
 class Unreadable(ZooError):
@@ -143,7 +144,7 @@ class Store:
                 problems.append(str(error))
         return found, problems
 
-    def locate(self, reference: Location | dict[str, Any]) -> Run:
+    def locate(self, reference: RunReference) -> Run:
         """The run that is named by its folder, its record, or its id or the start of it."""
         name = reference["id"] if isinstance(reference, dict) else os.fspath(reference)
         path = Path(name).expanduser()
@@ -161,13 +162,26 @@ class Store:
         return Run.open(*matches.values())
 
     @contextmanager
-    def claim(self, run_id: str) -> Iterator[None]:
-        """Hold the right to train a run. Another process that wants it waits, then finds it finished."""
+    def claim(self, run_id: str, wait: bool = True) -> Iterator[None]:
+        """Hold the right to train a run. Another process waits for it, or gets `filelock.Timeout`."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with _locked(self.folder / f".{run_id}.lock"):
+        with _locked(self.folder / f".{run_id}.lock", wait):
             yield
 
-    def checkpoint_path(self, run_id: str) -> Path:
+    def checkpoint(self, run_id: str) -> bytes | None:
+        """The state of a run that was interrupted."""
+        path = self._checkpoint_path(run_id)
+        return path.read_bytes() if path.exists() else None
+
+    def save_checkpoint(self, run_id: str, state: bytes) -> None:
+        with atomic_file(self._checkpoint_path(run_id)) as scratch:
+            scratch.write_bytes(state)
+
+    def drop_checkpoint(self, run_id: str) -> None:
+        for path in self.folder.glob(f".*{run_id}.checkpoint*"):  # with any that a kill left half written
+            path.unlink(missing_ok=True)
+
+    def _checkpoint_path(self, run_id: str) -> Path:
         return self.folder / f".{run_id}.checkpoint"
 
     def save(self, outcome: Outcome) -> Run:
@@ -196,7 +210,7 @@ class Store:
                 replaced.rename(final)
             for leftover in self.folder.glob(f".{run_id}.partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
-        self.checkpoint_path(run_id).unlink(missing_ok=True)
+        self.drop_checkpoint(run_id)
         return Run(final, outcome.record)
 
     def _run_folders(self) -> Iterator[Path]:
@@ -211,8 +225,8 @@ def _serialise(record: Record) -> bytes:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    with FileLock(path):
+def _locked(path: Path, wait: bool = True) -> Iterator[None]:
+    with FileLock(path, blocking=wait):
         try:
             yield
         finally:

@@ -11,7 +11,7 @@ from suite.files import DEFAULT_RESULTS
 from suite.measure.cost import measure_cost
 from suite.progress import console, progress
 from suite.records import Cost, Record
-from suite.store import Location, Run, Store
+from suite.store import Location, Run, RunReference, Store
 from suite.train.loop import seeded
 from zoo.errors import ZooError, require
 from zoo.model import Classifier
@@ -19,9 +19,7 @@ from zoo.registry import lookup, names
 from zoo.specs import Spec
 
 
-def load_model(
-    run: Location | dict[str, object], results: Location = DEFAULT_RESULTS, device: str = "cpu"
-) -> Classifier:
+def load_model(run: RunReference, results: Location = DEFAULT_RESULTS, device: str = "cpu") -> Classifier:
     """The model of a run (its folder, id or record), ready for raw inputs. `.classes` names its logits."""
     return restore(Store(results).locate(run)).to(pick_device(device))
 
@@ -86,7 +84,7 @@ def _architecture(record: Record) -> Classifier:
         owner = record.provenance.plugins.get(part.name)
         require(
             not owner or part.name in names(kind),
-            f"Run {record.id} needs '{part.name}' from the plugin {owner}. Install it, or pass --plugin FILE.py.",
+            f"Run {record.id} needs '{part.name}' from {owner}. Install it, or pass --plugin FILE.py.",
         )
         parts[kind] = Spec(lookup(kind, part.name), part.options)
     with seeded(record.seed, 0), reported_as_failure():  # for what a plugin draws and keeps out of its state

@@ -7,9 +7,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 
-def pack(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+def pack(tensors: Mapping[str, Tensor]) -> bytes:
     """Packs copies, since safetensors refuses tensors that share memory, as tied weights do."""
     compact = torch.contiguous_format
-    return save(
-        {key: x.detach().to("cpu", memory_format=compact, copy=True) for key, x in tensors.items()}, metadata
-    )
+    return save({key: x.detach().to("cpu", memory_format=compact, copy=True) for key, x in tensors.items()})

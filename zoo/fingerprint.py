@@ -9,14 +9,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def source_digest(modules: Iterable[str]) -> str:
-    """Hash the code behind `modules`: a package whole, a lone file with the neighbours that it imports.
+def source_files(modules: Iterable[str]) -> tuple[Path, ...]:
+    """The code behind `modules`: a package whole, a lone file with the neighbours that it imports.
 
-    Code with no file, as in a notebook, gets a digest that matches no other.
+    It is empty if some of the code has no file, as in a notebook.
     """
     files: dict[Path, None] = {}
-    for name in modules:
-        package = name.partition(".")[0]
+    for package in dict.fromkeys(name.partition(".")[0] for name in modules):
         if package in ("zoo", "suite", "torch", "functools"):
             continue
         folders, file = _locate(package)
@@ -25,11 +24,18 @@ def source_digest(modules: Iterable[str]) -> str:
         elif file.is_file() and file.suffix == ".py":
             _add_with_neighbours(file, file.parent, files)
         else:
-            return uuid.uuid4().hex[:16]
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(file.read_bytes().replace(b"\r\n", b"\n") + b"\0")
-    return digest.hexdigest()[:16]
+            return ()
+    return tuple(files)
+
+
+def digest(files: tuple[Path, ...]) -> str:
+    """A hash of the files' text. Code with no file gets one that matches no other."""
+    text = (
+        b"\0".join(file.read_bytes().replace(b"\r\n", b"\n") for file in files)
+        if files
+        else uuid.uuid4().bytes
+    )
+    return hashlib.sha256(text).hexdigest()[:16]
 
 
 def _locate(package: str) -> tuple[Iterable[str], Path]:

@@ -24,9 +24,11 @@ class Classifier(nn.Module):
         self.channels, self.hrrp_length, self.num_points = channels, hrrp_length, num_points
         self.num_classes = num_classes
         self.classes = [str(index) for index in range(num_classes)]  # a trained run has their names
-        self.hrrp = self._part(parts.get("hrrp"), channels=channels, length=hrrp_length)
-        self.pc = self._part(parts.get("pc"), num_points=num_points)
-        self.fuser = self._part(parts.get("fuse"), dim=FUSION_DIM)
+        self.hrrp = build_part(
+            parts.get("hrrp"), num_classes=num_classes, channels=channels, length=hrrp_length
+        )
+        self.pc = build_part(parts.get("pc"), num_classes=num_classes, num_points=num_points)
+        self.fuser = build_part(parts.get("fuse"), num_classes=num_classes, dim=FUSION_DIM)
         if self.fuser is None:
             encoder = self.pc if self.hrrp is None else self.hrrp
             self.head = _published_head(encoder, num_classes)
@@ -37,14 +39,6 @@ class Classifier(nn.Module):
             self.head = nn.Sequential(
                 nn.Linear(self.fuser.out_dim, FUSION_DIM), nn.ReLU(), nn.Linear(FUSION_DIM, num_classes)
             )
-
-    def _part(self, spec: Spec | None, **sizes: int) -> Any:
-        if spec is None:
-            return None
-        part = spec.build(num_classes=self.num_classes, **sizes)
-        require(isinstance(part, nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
-        require(hasattr(part, "out_dim"), f"The {spec.entry} must state out_dim, the width of its output.")
-        return part
 
     @property
     def is_classical(self) -> bool:
@@ -88,6 +82,16 @@ class Classifier(nn.Module):
         # After scaling, so that float64 survey coordinates keep their detail.
         parameter = next(self.parameters(), None)
         return scaled.to(torch.float32 if parameter is None else parameter.dtype)
+
+
+def build_part(spec: Spec | None, **sizes: int) -> Any:
+    """The component of `spec`, given those of `sizes` that it names, or None for no spec."""
+    if spec is None:
+        return None
+    part = spec.build(**sizes)
+    require(isinstance(part, nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
+    require(hasattr(part, "out_dim"), f"The {spec.entry} must state out_dim, the width of its output.")
+    return part
 
 
 def _published_head(encoder: Any, num_classes: int) -> nn.Module:

@@ -4,12 +4,13 @@ import importlib
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from zoo import plugins
 from zoo.errors import ZooError, require, unknown
-from zoo.fingerprint import source_digest
+from zoo.fingerprint import digest, source_files
 
 KINDS = {
     "hrrp": "HRRP encoder",
@@ -33,7 +34,8 @@ class Entry:
     paper: str = ""
     approximate: bool = False
     revision: int = 1
-    source: str = ""  # a digest of a plugin's code when it was registered
+    files: tuple[Path, ...] = ()  # a plugin's code
+    source: str = ""  # its digest
     rivals: list[plugins.Owner] = field(default_factory=list, compare=False)
 
     def __str__(self) -> str:
@@ -91,11 +93,11 @@ def register(
             first.rivals.append(owner)
             raise ZooError(first.clash)
         described = "" if isinstance(factory, str) else (factory.__doc__ or "").strip().partition("\n")[0]
-        # A built-in has a revision instead. The digest is taken now: the file may be edited later.
-        source = "" if owner == plugins.BUILT_IN else source_digest([owner.module, caller, *_home(factory)])
-        table[name] = Entry(
-            kind, name, factory, owner, summary or described, paper, approximate, revision, source
-        )
+        entry = Entry(kind, name, factory, owner, summary or described, paper, approximate, revision)
+        if owner != plugins.BUILT_IN:  # hashed now, since the files may be edited once they are loaded
+            files = source_files([owner.module, caller, *_home(factory)])
+            entry = replace(entry, files=files, source=digest(files))
+        table[name] = entry
         return factory
 
     if target is not None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from suite.cli.common import AsJson, Plugins, print_json, working
+from suite.presets import presets
 from suite.report.table import Table
 from suite.report.terminal import print_table
 from zoo.plugins import broken
@@ -12,11 +13,18 @@ from zoo.registry import KINDS, Entry, entries
 
 
 def list_registered(
-    kind: Annotated[str | None, Argument(help=f"One of {', '.join(KINDS)}.")] = None,
+    kind: Annotated[str | None, Argument(help=f"One of {', '.join(KINDS)}, presets.")] = None,
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """What is registered, from where, and its paper."""
+    if kind in ("preset", "presets"):
+        titles = presets()
+        listed_presets = [
+            {"kind": "preset", "name": name, "summary": title} for name, title in titles.items()
+        ]
+        table = Table("presets (zoo run NAME)", ["Name", "What"], [list(pair) for pair in titles.items()], [])
+        return print_json(listed_presets) if as_json else print_table(table)
     with working(plugin):
         found = {each: entries(each) for each in ([kind.lower()] if kind else KINDS)}
     if as_json:

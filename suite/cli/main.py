@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from suite.cli import bench, data, doctor, leaderboard, listing, profile, simulate
+from suite.cli import (
+    analyse,
+    bench,
+    data,
+    deploy,
+    doctor,
+    importing,
+    leaderboard,
+    listing,
+    plugin,
+    profile,
+    run,
+    simulate,
+)
 from suite.errors import RunFailed
 from suite.progress import console
 from zoo.errors import ZooError
@@ -18,15 +31,27 @@ app = typer.Typer(
 app.command("list")(listing.list_registered)
 app.command()(bench.bench)
 app.command()(profile.profile)
+app.command()(run.run)
 app.command()(leaderboard.leaderboard)
+app.command()(analyse.stress)
+app.command()(analyse.plot)
+app.command()(deploy.predict)
+app.command("eval")(deploy.evaluate)
+app.command()(deploy.export)
 app.command()(doctor.doctor)
 
 data_app = typer.Typer(help="Datasets and the scattering solver.", no_args_is_help=True)
 app.add_typer(data_app, name="data")
+data_app.command("import")(importing.import_data)
 data_app.command()(data.info)
 data_app.command()(data.show)
 data_app.command()(simulate.simulate)
 data_app.command()(simulate.rcs)
+
+plugin_app = typer.Typer(help="Add your own model, dataset or protocol.", no_args_is_help=True)
+app.add_typer(plugin_app, name="plugin")
+plugin_app.command()(plugin.new)
+plugin_app.command()(plugin.check)
 
 
 def main() -> None:

@@ -53,6 +53,11 @@ class Samples:
         """The arrays that are present, under the names that a model takes them by."""
         return {key: a for key, a in (("hrrp", self.hrrp), ("points", self.points)) if a is not None}
 
+    @property
+    def signed(self) -> bool:
+        """Whether the profiles are real and go below zero, as those in dB usually do."""
+        return self.hrrp is not None and self.hrrp.dtype.kind == "f" and bool(self.hrrp.min() < 0)
+
     def _check(self, condition: object, problem: str) -> None:
         require(condition, f"{self.name}: {problem}")
 

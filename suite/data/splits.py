@@ -73,6 +73,11 @@ def make_split(dataset: Dataset, spec: str | None = None) -> Split:
     return split
 
 
+def resampling_views(dataset: Dataset) -> Index:
+    """`Split.view` for a dataset that is scored whole."""
+    return _with_time_blocks(views(dataset), _recordings(dataset), np.zeros(len(dataset), np.int8))
+
+
 def few_shot(dataset: Dataset, split: Split, shots: int, seed: int) -> Split:
     """`split` with `shots` training rows of each class, drawn by `seed` from different views first."""
     chosen, random = [], np.random.RandomState(seed)

@@ -9,6 +9,7 @@ from suite.data.dataset import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
 from suite.device import describe_device, pick_device, working_on
 from suite.errors import reported_as_failure
 from suite.measure.flops import Macs, count_macs
+from suite.measure.idle import idle
 from suite.measure.memory import peak_bytes
 from suite.measure.timing import time_calls
 from suite.records import Cost
@@ -49,7 +50,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost
     """`counted`, with the time and memory of inference on `device`."""
     model.to(device).eval()
     one, many = example_inputs(model, 1, device), example_inputs(model, THROUGHPUT_BATCH, device)
-    with torch.no_grad(), working_on(device):
+    with torch.no_grad(), idle(), working_on(device):
         with kernels_used() as kernels:
             model(**one)
         low, median, high = time_calls(lambda: model(**one), device, least=20)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-WARM_UP_SECONDS = 0.25
 SECONDS = 1.0
 
 
-def time_calls(call: Callable[[], Any], device: torch.device, least: int) -> tuple[float, float, float]:
+def time_calls(
+    call: Callable[[], Any], device: torch.device, least: int, seconds: float | None = None
+) -> tuple[float, float, float]:
     """The lower quartile, median and upper quartile in milliseconds of at least `least` calls."""
 
     def durations(count: int, seconds: float) -> list[float]:
@@ -26,12 +27,13 @@ def time_calls(call: Callable[[], Any], device: torch.device, least: int) -> tup
             times.append(time.perf_counter() - start)
         return times
 
+    seconds = SECONDS if seconds is None else seconds
     durations(1, 0)  # alone, since compiling a kernel would use up the warm-up
-    durations(1, WARM_UP_SECONDS)
+    durations(1, seconds / 4)
     collecting = gc.isenabled()
     gc.disable()
     try:
-        low, median, high = np.quantile(durations(least, SECONDS), [0.25, 0.5, 0.75]) * 1e3
+        low, median, high = np.quantile(durations(least, seconds), [0.25, 0.5, 0.75]) * 1e3
     finally:
         if collecting:
             gc.enable()

@@ -62,14 +62,18 @@ def inputs_of(model: Classifier, arrays: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def samples_an_epoch(rows: int, protocol: Protocol) -> int:
+    population = rows * (COPIES if protocol.fixed_copies else 1)
+    return min(population, max(protocol.epoch_cap or population, population // 8))
+
+
 class Epochs:
     """The training batches of each epoch: a function of the seed and the epoch, the same for every model."""
 
     def __init__(self, rows: Rows, label: Tensor, protocol: Protocol, seed: int) -> None:
         self.rows, self.label, self.protocol, self.seed = rows, label.to(rows.device), protocol, seed
         self.population = len(rows) * (COPIES if protocol.fixed_copies else 1)
-        cap = self.population if protocol.epoch_cap is None else max(protocol.epoch_cap, self.population // 8)
-        self.samples = min(self.population, cap)
+        self.samples = samples_an_epoch(len(rows), protocol)
         full, rest = divmod(self.samples, protocol.batch_size)
         self.sizes = [protocol.batch_size] * full + [rest] * (rest > 0)
         if full and rest == 1:  # batch norm cannot train on one sample, so it joins the batch before

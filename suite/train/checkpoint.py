@@ -1,15 +1,15 @@
-"""A training's state after an epoch, in one safetensors file, so that it can go on after an interruption."""
+"""A training's state after an epoch, as safetensors, so that it can go on after an interruption."""
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
+from safetensors.torch import load
 from torch import Tensor, nn
 
-from suite.files import atomic_file
 from suite.weights import pack
 
 
@@ -42,36 +42,37 @@ class State:
 
 
 class Checkpoint:
-    """Saves after an epoch if `interval` seconds have passed since it last did."""
+    """Starts from `saved`, and hands the state to `write` after an epoch, at most every `interval` seconds.
 
-    def __init__(self, path: Path, interval: float) -> None:
-        self.path, self.interval, self.saved_at = path, interval, time.monotonic()
+    It deals in bytes, so that a worker on another machine needs no shared disk.
+    """
+
+    def __init__(self, saved: bytes | None, write: Callable[[bytes], None], interval: float) -> None:
+        self.saved, self.write, self.interval, self.written_at = saved, write, interval, time.monotonic()
 
     def save_if_due(self, state: State) -> None:
-        if time.monotonic() - self.saved_at < self.interval:
+        if time.monotonic() - self.written_at < self.interval:
             return
         optimizer = state.optimizer.state_dict()
         parts = {"model": state.model.state_dict(), "best": state.best, **optimizer["state"]}
         tensors = {f"{part}/{key}": tensor for part, held in parts.items() for key, tensor in held.items()}
-        rest = [asdict(state.history), optimizer["param_groups"], state.schedule.state_dict()]
-        with atomic_file(self.path) as scratch:
-            scratch.write_bytes(pack(tensors, {"state": json.dumps(rest)}))
-        self.saved_at = time.monotonic()
+        rest = json.dumps([asdict(state.history), optimizer["param_groups"], state.schedule.state_dict()])
+        self.write(pack(tensors | {"rest": torch.frombuffer(bytearray(rest.encode()), dtype=torch.uint8)}))
+        self.written_at = time.monotonic()
 
     def restore(self, state: State) -> None:
         """Load the saved state, if there is a readable one. Starting over gives the same result."""
-        parts: dict[str, dict[str, Tensor]] = {"model": {}, "best": {}}
         try:
-            with safe_open(self.path, "pt") as file:
-                history, groups, schedule = json.loads(file.metadata()["state"])
-                for name in file.keys():  # noqa: SIM118
-                    part, _, key = name.partition("/")
-                    parts.setdefault(part, {})[key] = file.get_tensor(name).clone()
-        except (FileNotFoundError, SafetensorError):
+            tensors = load(self.saved or b"")
+        except SafetensorError:
             return
+        history, groups, schedule = json.loads(tensors.pop("rest").numpy().tobytes())
+        parts: dict[str, dict[str, Tensor]] = {}
+        for name, tensor in tensors.items():
+            part, _, key = name.partition("/")
+            parts.setdefault(part, {})[key] = tensor.clone()
         state.model.load_state_dict(parts.pop("model"))
         state.history, state.best = History(**history), parts.pop("best")
-        state.optimizer.load_state_dict(
-            {"state": {int(i): held for i, held in parts.items()}, "param_groups": groups}
-        )
+        moments = {int(number): held for number, held in parts.items()}
+        state.optimizer.load_state_dict({"state": moments, "param_groups": groups})
         state.schedule.load_state_dict(schedule)

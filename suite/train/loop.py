@@ -10,8 +10,10 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from suite.errors import RunFailed
+from suite.measure.idle import busy
 from suite.train.batches import Epochs, Rows
 from suite.train.checkpoint import Checkpoint, History, State
 from suite.train.optimizers import make_optimizer, make_schedule
@@ -67,8 +69,8 @@ def train(
     while history.epochs < protocol.epochs and history.epochs - history.best_epoch < (
         protocol.patience or math.inf
     ):
-        started = time.perf_counter()
-        with seeded(seed, history.epochs + 1):  # by epoch, so that a resumed run draws the same numbers
+        with busy(), seeded(seed, history.epochs + 1):  # by epoch, so that a resumed run draws the same
+            started = time.perf_counter()
             history.train_loss.append(_train_epoch(state, epochs))
             logits = logits_of(model, validation[0])
         history.val_loss.append(F.cross_entropy(logits, validation[1]).item())
@@ -90,7 +92,8 @@ def _train_epoch(state: State, epochs: Epochs) -> float:
     model = state.model.train()
     total = torch.zeros((), device=epochs.rows.device)  # read once an epoch, so that a GPU never waits
     for inputs, label in epochs.batches(state.history.epochs):
-        loss = F.cross_entropy(model(**inputs), label)
+        with unbiased_statistics(model, step=state.schedule.last_epoch + 1):
+            loss = F.cross_entropy(model(**inputs), label)
         state.optimizer.zero_grad()
         (loss + model.aux_loss()).backward()  # type: ignore[operator]
         state.optimizer.step()
@@ -99,12 +102,25 @@ def _train_epoch(state: State, epochs: Epochs) -> float:
     return total.item() / epochs.samples
 
 
+@contextmanager
+def unbiased_statistics(model: torch.nn.Module, step: int) -> Iterator[None]:
+    """Average batch norms' first steps evenly. Their starting variance of 1 would otherwise outweigh the
+    data's for dozens of steps, and in a short or few-shot run leave such models at chance."""
+    norms = [norm for norm in model.modules() if isinstance(norm, _BatchNorm)] if step < 100 else []
+    early = [(norm, norm.momentum) for norm in norms if norm.momentum and norm.momentum < 1 / step]
+    for norm, _ in early:
+        norm.momentum = 1 / step
+    yield
+    for norm, momentum in early:
+        norm.momentum = momentum
+
+
 def _fit(model: Classifier, training: Labelled, seed: int) -> History:
     started, (rows, label) = time.perf_counter(), training
     profiles = torch.empty(len(rows), model.channels, model.hrrp_length)
     for chunk in rows.chunks():
         profiles[chunk] = rows.scaled(chunk)["hrrp"]
-    with seeded(seed, 1):
+    with busy(), seeded(seed, 1):
         model.cpu().hrrp.fit(profiles, label)
     model.to(rows.device)
     return History(seconds=time.perf_counter() - started)

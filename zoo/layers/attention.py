@@ -21,10 +21,13 @@ class MultiHeadAttention(nn.Module):
         self.query, self.key, self.value, self.out = (Linear(dim, dim) for _ in range(4))
 
     def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
+        return self.out(self.kernel(*self.project(tokens, context)).flatten(2))
+
+    def project(self, tokens: Tensor, context: Tensor | None = None) -> tuple[Tensor, ...]:
+        """The queries, keys and values of each head."""
         context = tokens if context is None else context
         projected = (self.query(tokens), self.key(context), self.value(context))
-        q, k, v = (x.unflatten(2, (self.heads, -1)) for x in projected)
-        return self.out(self.kernel(q, k, v).flatten(2))
+        return tuple(x.unflatten(2, (self.heads, -1)) for x in projected)
 
 
 class TransformerLayer(nn.Module):

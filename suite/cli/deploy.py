@@ -1,0 +1,146 @@
+"""`zoo predict`, `zoo eval` and `zoo export`."""
+
+import csv
+import json
+import sys
+from contextlib import ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+from typer import Argument, Option
+
+import suite
+from suite.cli.common import AsJson, Device, Overwrite, Plugins, Results, RunName, print_json, working
+from suite.cli.importing import with_import_options
+from suite.files import DEFAULT_RESULTS, atomic_file, check_writable
+from suite.report.table import Table
+from suite.report.terminal import print_table
+
+_MOST_ROWS_SHOWN = 1000
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@with_import_options
+def predict(
+    run: RunName,
+    path: Annotated[str, Argument(help="A file or folder, in any layout that `zoo data import` reads.")],
+    options: Any,
+    format: Annotated[Format | None, Option(case_sensitive=False, help="By default, --out's suffix.")] = None,
+    out: Annotated[Path | None, Option(help="Write to this file.", metavar="FILE")] = None,
+    force: Overwrite = False,
+    device: Device = "auto",
+    results: Results = DEFAULT_RESULTS,
+    plugin: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Classify new samples with a trained run."""
+    if out:
+        check_writable(out, force)
+    format = (
+        Format.json
+        if as_json
+        else format or (out and Format.__members__.get(out.suffix.lower()[1:])) or Format.table
+    )
+    with working(plugin):
+        rows = suite.predict(run, path, options=options, device=device, results=results)
+    with ExitStack() as stack:
+        file: IO[str] = sys.stdout
+        if out:
+            scratch = stack.enter_context(atomic_file(out, force))
+            file = stack.enter_context(scratch.open("w", encoding="utf-8", newline=""))
+        {Format.table: _write_table, Format.csv: _write_csv, Format.json: _write_json}[format](rows, file)
+
+
+def _write_table(rows: list[dict[str, Any]], file: IO[str]) -> None:
+    cells = []
+    for row in rows[:_MOST_ROWS_SHOWN]:
+        best, *others = sorted(row["probabilities"].items(), key=lambda pair: -pair[1])
+        cells.append(
+            [row["source"], row["class"], f"{best[1]:.3f}", ", ".join(f"{n} {p:.3f}" for n, p in others[:2])]
+        )
+    notes = [f"The first {len(cells):,} of {len(rows):,}; --format csv gives all."] * (len(cells) < len(rows))
+    print_table(
+        Table("Predictions", ["Sample", "Class", "Probability", "Next"], cells, notes, text_columns=4), file
+    )
+
+
+def _write_csv(rows: list[dict[str, Any]], file: IO[str]) -> None:
+    from suite.report.formats.csv import as_text
+
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(["source", "class", *(f"p_{name}" for name in rows[0]["probabilities"])])
+    for row in rows:
+        writer.writerow(
+            [
+                as_text(row["source"]),
+                as_text(row["class"]),
+                *(f"{p:.7g}" for p in row["probabilities"].values()),
+            ]
+        )
+
+
+def _write_json(rows: list[dict[str, Any]], file: IO[str]) -> None:
+    print("[" + ",\n ".join(json.dumps(row, ensure_ascii=False) for row in rows) + "]", file=file)
+
+
+@with_import_options
+def evaluate(
+    run: RunName,
+    data: Annotated[str, Option(help="A dataset's name, or a path to labelled data.")],
+    options: Any,
+    split: Annotated[str | None, Option(help="Score this split's test side only, not all rows.")] = None,
+    device: Device = "auto",
+    results: Results = DEFAULT_RESULTS,
+    plugin: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a trained run on other data, matching classes by name."""
+    with working(plugin):
+        found = suite.evaluate(run, data, split=split, options=options, device=device, results=results)
+    if as_json:
+        return print_json(found)
+    cells = [
+        [
+            name,
+            f"{100 * value:.1f}",
+            "[{:.1f}, {:.1f}]".format(*(100 * end for end in found["intervals"][name])),
+        ]
+        for name, value in found["metrics"].items()
+    ]
+    recalls = zip(found["classes"], found["class_recall"], strict=True)
+    cells += [
+        [f"recall of {name}", f"{100 * recall:.1f}", ""] for name, recall in recalls if recall is not None
+    ]
+    rows = (
+        f"the {found['samples']:,} test samples of {found['split']}"
+        if found["split"]
+        else f"all {found['samples']:,} samples"
+    )
+    print_table(
+        Table(
+            f"Run {found['run']} on {found['data']}, {rows}",
+            ["", "%", "95% interval"],
+            cells,
+            [],
+            text_columns=1,
+        )
+    )
+
+
+def export(
+    run: RunName,
+    out: Annotated[Path | None, Option(help="By default, the run's id with .onnx.", metavar="FILE")] = None,
+    force: Overwrite = False,
+    results: Results = DEFAULT_RESULTS,
+    plugin: Plugins = None,
+) -> None:
+    """Write a run's model, with its preprocessing, as ONNX."""
+    with working(plugin):
+        path = suite.export(run, out, force=force, results=results)
+    print(f"Wrote {path}, which matches the torch model in ONNX Runtime.")

@@ -1,0 +1,150 @@
+"""Test accuracy under disturbances: section 4.2 of Point-HRRP-Net, range shift, and a failed sensor."""
+
+from collections.abc import Callable
+from functools import partial
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from suite.data.augment import Batch, add_noise, drop_points, resample, rotate
+from suite.data.draws import Draws
+from suite.data.loading import DataSource, data_of
+from suite.device import pick_device, working_on
+from suite.errors import reported_as_failure
+from suite.experiment import labelled
+from suite.files import DEFAULT_RESULTS
+from suite.measure.idle import busy
+from suite.progress import progress
+from suite.records import Stress, StressCurve
+from suite.store import Location, RunReference, Store
+from suite.train.loop import Labelled, seeded
+from suite.trained import restore
+from zoo.model import Classifier
+
+REVISION = 1
+Step = Callable[[Tensor, Draws], Tensor]
+Disturbance = dict[str, Step]  # what happens to each modality
+
+
+class Ladder(NamedTuple):
+    unit: str
+    rungs: dict[str, Disturbance]
+
+
+def _noise(snr_db: float, hrrp: Tensor, draws: Draws) -> Tensor:
+    """The ratio is of mean powers over the whole window."""
+    noise_power = hrrp.square().mean((1, 2), keepdim=True) / 10 ** (snr_db / 10)
+    return add_noise(hrrp, (noise_power / 2).sqrt(), draws)
+
+
+def _shift(percent: float, hrrp: Tensor, draws: Draws) -> Tensor:
+    side = draws.normal("side", 1, 1).sign()
+    return resample(hrrp, torch.ones_like(side), side * round(percent / 100 * hrrp.shape[2]))
+
+
+def _jitter(sigma: float, points: Tensor, draws: Draws) -> Tensor:
+    return points + sigma * draws.normal("jitter", *points.shape[1:])
+
+
+def _drop(percent: float, points: Tensor, draws: Draws) -> Tensor:
+    return drop_points(points, percent / 100, draws)
+
+
+def _drop_and_jitter(percent: float, sigma: float, points: Tensor, draws: Draws) -> Tensor:
+    return _drop(percent, _jitter(sigma, points, draws), draws)
+
+
+def _rotate(degrees: float, points: Tensor, draws: Draws) -> Tensor:
+    """About x, across the line of sight: the cloud shows another aspect than the profile."""
+    return rotate(points, 0, degrees * draws.normal("side", 1, 1).sign())
+
+
+def _blank(values: Tensor, draws: Draws) -> Tensor:
+    return torch.zeros_like(values)
+
+
+def _ladder(unit: str, modality: str, step: Callable[..., Tensor], levels: Any) -> Ladder:
+    return Ladder(unit, {f"{level:g}": {modality: partial(step, level)} for level in levels})
+
+
+# The paper states the first, fourth and last of each.
+_SNR = range(30, -16, -5)
+_JITTER = (0.01, 0.02, 0.035, 0.05, 0.065, 0.08, 0.1, 0.115, 0.13, 0.15)
+_DROP = (5, 10, 15, 20, 28, 36, 45, 53, 62, 70)
+LADDERS = {
+    "noise": _ladder("SNR, dB", "hrrp", _noise, _SNR),
+    "range shift": _ladder("% of the window", "hrrp", _shift, (0, 1, 2, 4, 6, 8, 10, 15, 20, 25)),
+    "rotation": _ladder("offset, degrees", "points", _rotate, range(0, 91, 10)),
+    "jitter": _ladder("σ, of the cloud's size", "points", _jitter, _JITTER),
+    "dropped points": _ladder("%", "points", _drop, _DROP),
+    "combined": Ladder(
+        "SNR, dB / σ / % dropped",
+        {
+            f"{snr}/{sigma}/{drop}": {
+                "hrrp": partial(_noise, snr),
+                "points": partial(_drop_and_jitter, drop, sigma),
+            }
+            for snr, sigma, drop in zip(_SNR, _JITTER, _DROP, strict=True)
+        },
+    ),
+    "missing modality": Ladder("left blank", {name: {name: _blank} for name in ("hrrp", "points")}),
+}
+
+
+def stress(
+    run: RunReference,
+    *,
+    data: DataSource | None = None,
+    device: str = "auto",
+    results: Location = DEFAULT_RESULTS,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Score a run's test samples under every disturbance that its data allows, and store that with it.
+
+    All models of a dataset face the same ones, with the same random draws. `robustness` is the mean of
+    the curves' means.
+    """
+    stored, chosen = Store(results).locate(run), pick_device(device)
+    if stored.record.stress and stored.record.stress.revision == REVISION and not force:
+        return stored.record.stress.model_dump()
+    model, dataset = restore(stored).to(chosen), data_of(stored.record, data)
+    test = labelled(model, dataset, stored.predictions().index.astype("int64"), chosen)
+    ladders = {
+        name: ladder
+        for name, ladder in LADDERS.items()
+        if set().union(*ladder.rungs.values()) <= set(dataset.modalities)
+    }
+    curves = {}
+    steps = sum(len(ladder.rungs) for ladder in ladders.values())
+    with reported_as_failure(), working_on(chosen), progress("Stressing", steps) as advance:
+        for name, ladder in ladders.items():
+            accuracy = []
+            for disturbance in ladder.rungs.values():
+                felt = disturbance.keys() & test[0].arrays.keys()
+                accuracy.append(
+                    _accuracy(model, test, disturbance) if felt else stored.record.metrics.accuracy
+                )
+                advance(note=name)
+            curves[name] = StressCurve(unit=ladder.unit, levels=list(ladder.rungs), accuracy=accuracy)
+    found = Stress(
+        revision=REVISION, robustness=fmean(fmean(c.accuracy) for c in curves.values()), curves=curves
+    )
+    stored.amend(lambda record: record.model_copy(update={"stress": found}))
+    return found.model_dump()
+
+
+@torch.no_grad()
+def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance) -> float:
+    (rows, label), right = test, 0
+    keys = torch.arange(len(rows), device=rows.device)
+    with busy(), seeded(0):
+        for chunk in rows.chunks():
+            batch: Batch = rows.scaled(chunk)
+            draws = Draws(keys[chunk], torch.zeros_like(keys[chunk]))
+            logits = model(
+                **{k: disturbance[k](x, draws) if k in disturbance else x for k, x in batch.items()}
+            ).cpu()
+            right += int(((logits.argmax(1) == label[chunk]) & logits.isfinite().all(1)).sum())
+    return right / len(rows)

@@ -1,0 +1,1 @@
+"""For plugin authors: a scaffold to start from, and a conformance check."""

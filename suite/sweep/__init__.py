@@ -1,0 +1,1 @@
+"""Suites: a grid of runs, read from TOML and trained by worker processes."""

@@ -1,0 +1,83 @@
+"""The far side of a sweep: trains a plan that it is sent, and reports through events alone.
+
+Plans and events are pickled, and pass only between a sweep and the workers that it started.
+"""
+
+import pickle
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import torch
+
+from suite.data.dataset import Dataset
+from suite.device import pick_device
+from suite.errors import RunFailed, describe_crash
+from suite.experiment import carry_out
+from suite.plan import Plan
+from suite.train.checkpoint import Checkpoint
+from zoo.errors import ZooError
+from zoo.registry import KINDS, entries
+
+_CHECKPOINT_SECONDS = 2
+# ("epoch", History), ("checkpoint", bytes), and last ("done", Outcome) or ("failed", message)
+Event = tuple[str, Any]
+
+
+class WorkerLost(RunFailed):
+    """The process died with no word, so the run itself may be blameless."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """A run for a worker. The data travels apart, since many runs share it."""
+
+    plan: bytes
+    checkpoint: bytes | None
+    threads: int
+
+
+def pack_plan(plan: Plan) -> bytes:
+    """`plan` without its data, and with its plugins' code, so that a worker need not have them installed."""
+    specs = {
+        kind: replace(spec, entry=replace(spec.entry, target=spec.entry.load()))
+        for kind, spec in plan.parts.items()
+    }
+    files = {file for kind in KINDS for entry in entries(kind) for file in entry.files}
+    modules = (
+        [m for m in list(sys.modules.values()) if Path(vars(m).get("__file__") or "") in files]
+        if files
+        else []
+    )
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        request = replace(plan.request, data=plan.data_argument)
+        return cloudpickle.dumps(replace(plan, parts=specs, dataset=None, request=request))  # type: ignore[arg-type]
+    except (TypeError, pickle.PicklingError) as error:
+        raise ZooError(f"The code of {plan.model_specs} cannot be sent to a worker: {error}") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def fulfil(order: Order, dataset: Dataset, device: str, send: Callable[[Event], None]) -> None:
+    try:
+        torch.set_num_threads(order.threads)
+        plan = replace(pickle.loads(order.plan), dataset=dataset)
+        checkpoint = Checkpoint(
+            order.checkpoint, lambda state: send(("checkpoint", state)), _CHECKPOINT_SECONDS
+        )
+        send(
+            (
+                "done",
+                carry_out(plan, pick_device(device), checkpoint, lambda history: send(("epoch", history))),
+            )
+        )
+    except (RunFailed, ZooError) as error:
+        send(("failed", str(error)))
+    except (Exception, SystemExit) as error:
+        send(("failed", describe_crash(error)))
