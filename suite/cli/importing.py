@@ -1,0 +1,77 @@
+"""`zoo data import`, and the options that every command which reads users' files shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+# The fields of ImportOptions, which `zoo --help` must not import: type, placeholder and help.
+_OPTIONS = {
+    "variable": (str, "NAME", "The variable, or the sheet, that holds the profiles."),
+    "label_column": (str, "COLUMN", "The labels: a name, a position from 1, 'last', or 1:10 if one-hot."),
+    "angle_column": (str, "COLUMN", "The aspect angles, in degrees: a name or a position."),
+    "cell_columns": (str, "FIRST:LAST", "The columns that are range cells, such as 3:130 or 3:last."),
+    "axis": (str, "rows|columns", "Whether each row or each column of a matrix is a profile."),
+    "pattern": (str, "PATTERN", "How to read paths, with {class}, {angle}, {split}, {channel} and *."),
+    "channels": (
+        str,
+        "NAMES",
+        "Polarisations, variables or ports to take as channels (HH,VV), or their count.",
+    ),
+    "domain": (str, "range|frequency", "Whether arrays hold profiles, or sweeps that need the inverse FFT."),
+    "cells": (int, "N", "Cells a profile: sweeps are transformed to it, and shorter profiles padded."),
+    "points": (int, "N", "Points a cloud."),
+    "encoding": (str, "NAME", "The encoding of text files that are not Unicode, such as gbk."),
+}
+
+
+def with_import_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the import options. Its parameter `options` receives them as an `ImportOptions`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        from suite.data.importing import ImportOptions
+
+        command(options=ImportOptions(**{name: arguments.pop(name) for name in _OPTIONS}), **arguments)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Option(None, metavar=metavar, help=text, rich_help_panel="How to read the files"),
+            annotation=kind | None,
+        )
+        for name, (kind, metavar, text) in _OPTIONS.items()
+    ]
+    wrapper.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapper
+
+
+@with_import_options
+def import_data(
+    path: Annotated[Path, typer.Argument(help="A file or a folder of profiles, sweeps or clouds.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.npz", help="The dataset file to write.")],
+    options: Any,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE.npz if it exists.")] = False,
+) -> None:
+    """Turn your own files into a dataset file, and say how they were read."""
+    from suite.cli.data import print_summary
+    from suite.data.importing import import_dataset
+    from suite.data.npz import save_dataset
+    from suite.files import check_writable
+    from zoo.errors import require
+
+    require(out.suffix == ".npz", f"{out}: a dataset file's name ends in .npz.")
+    require(out.resolve() != path.resolve(), f"{out} is the file being imported. Choose another name.")
+    check_writable(out, force)
+    imported = import_dataset(path, options)
+    for note in imported.notes:
+        typer.echo(note)
+    print_summary(imported.dataset)
+    save_dataset(imported.dataset, out, force)
+    typer.echo(f"Wrote {out}")

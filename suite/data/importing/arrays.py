@@ -1,0 +1,63 @@
+"""Small tests on arrays that several steps use."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suite.data.importing.options import listing
+
+Array = NDArray[Any]
+
+
+def is_ramp(values: Array) -> bool:
+    """Whether values rise or fall in even steps, as an index or a range axis does, allowing for rounding."""
+    if values.ndim != 1 or len(values) < 3 or values.dtype.kind not in "iufc" or values.imag.any():
+        return False
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(values.real.astype(np.float64))
+        return bool((np.abs(steps - steps.mean()) < 0.1 * abs(steps.mean())).all())
+
+
+def is_whole(values: Array) -> Array:
+    """Which values are whole numbers."""
+    return (values == np.round(values.real)) & np.isfinite(values)
+
+
+def is_vector(array: Array) -> bool:
+    return array.dtype.kind != "O" and array.size == max(array.shape, default=1)
+
+
+def is_one_hot(array: Array) -> bool:
+    return array.ndim == 2 and array.dtype.kind in "biuf" and bool(((array == 0) | (array == 1)).all())
+
+
+def described(arrays: dict[str, Array]) -> str:
+    shapes = (f"'{key}' ({'×'.join(map(str, array.shape)) or 1})" for key, array in arrays.items())
+    return listing(shapes, 10) or "nothing"
+
+
+def thinned(values: Array, most: int) -> Array:
+    """At most `most` evenly spaced rows, without a copy."""
+    return values[:: -(-len(values) // most)]
+
+
+def same_partition(first: Array, second: Array) -> bool:
+    """Whether two labellings group the samples alike, whatever they call the groups."""
+    (a, codes_a), (b, codes_b) = (np.unique(labels, return_inverse=True) for labels in (first, second))
+    return len(a) == len(b) == len(np.unique(codes_a * len(b) + codes_b))
+
+
+def as_text(labels: Array) -> Array:
+    """Labels as names: 3.0 becomes '3', and NaN becomes ''."""
+    if labels.dtype.kind == "U":
+        return labels
+    values, codes = np.unique(labels.real.astype(np.float64), return_inverse=True)
+    return np.array(["" if value != value else f"{value:.15g}" for value in values.tolist()])[codes]
+
+
+def magnitudes(values: Array) -> Array:
+    """Real values as they are and complex ones by modulus, in double precision and all finite."""
+    real = (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64)
+    finite = np.isfinite(real)
+    return real if finite.all() else np.where(finite, real, real[finite].min(initial=0))

@@ -1,0 +1,75 @@
+"""FEKO's far-field export, .ffe: one block for each frequency and incident direction."""
+
+import io
+import re
+
+import numpy as np
+
+from suite.data.importing.formats.contents import Sweep, read_text
+from suite.data.importing.options import Job
+from zoo.errors import ZooError, require
+
+_COLUMNS = ("theta", "phi", "re(etheta)", "im(etheta)", "re(ephi)", "im(ephi)")
+
+Direction = tuple[float, float]
+
+
+def read_ffe(path: str, job: Job) -> Sweep:
+    views: dict[Direction, dict[float, tuple[complex, complex]]] = {}
+    lit: set[Direction] = set()
+    frequency: float | None = None
+    incident: Direction | None = None
+    places: list[int] = []
+    width = 0
+    for number, line in enumerate(io.StringIO(read_text(path, job, errors="replace"), newline=None), 1):
+        line = line.strip().lower()
+        if not line or line.startswith(("##", "**")):
+            continue
+        try:
+            if line.startswith(("#", '"')):
+                key, _, value = line.lstrip("# \t").partition(":")
+                if key.strip() == "frequency":
+                    frequency = float(value)
+                elif key.strip() == "incident wave direction":
+                    incident = _direction(*map(float, value.strip("() \t").split(",")))
+                    lit.add(incident)
+                elif "theta" in key and "phi" in key:
+                    names = [name.replace(" ", "") for name in re.findall(r'"([^"]*)"', key)] or key.split()
+                    places, width = [names.index(name) for name in _COLUMNS], len(names)
+                continue
+            cells = line.split()
+            if frequency is None or not places:
+                raise ValueError("no '#Frequency:' and column names come before it")
+            if len(cells) != width:
+                raise ValueError(f"it has {len(cells)} of {width} values")
+            theta, phi, *field = (float(cells[place]) for place in places)
+        except (ValueError, TypeError) as error:
+            raise ZooError(f"{path} line {number} is cut short or not far-field data: {error}.") from None
+        direction = _direction(theta, phi)
+        if incident in (None, direction):  # the other rows of a bistatic block look elsewhere
+            view = views.setdefault(direction, {})
+            require(
+                frequency not in view,
+                f"{path} line {number} repeats {frequency:g} Hz at {direction}. Export one request a file.",
+            )
+            view[frequency] = complex(*field[:2]), complex(*field[2:])
+        else:
+            job.note("Took only the backscatter rows of the bistatic blocks.")
+    missing = sorted(lit - views.keys())
+    require(
+        views and not missing, f"{path} is empty, cut short or has no backscatter rows {missing[:3] or ''}"
+    )
+    frequencies = sorted(set().union(*views.values()))
+    for direction, view in views.items():
+        require(
+            len(view) == len(frequencies),
+            f"{path} is cut short: direction {direction} has {len(view)} of {len(frequencies)} frequencies.",
+        )
+    values = np.array([[view[f] for f in frequencies] for view in views.values()]).transpose(0, 2, 1)
+    thetas, phis = np.array(list(views)).T
+    return Sweep(np.array(frequencies), values, ["Etheta", "Ephi"], {"theta": thetas, "phi": phis})
+
+
+def _direction(theta: float, phi: float) -> Direction:
+    # The header and the rows print the same angle with different digits.
+    return round(theta, 3), round(phi, 3)

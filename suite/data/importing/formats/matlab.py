@@ -1,0 +1,153 @@
+"""MAT files. SciPy reads them, except that the plain numeric matrices of a v5 file are read here.
+
+Their headers must be walked anyway, to check the sizes that they claim. Reading on from there is
+quicker for small files, and never holds a large matrix in double precision.
+"""
+
+import io
+import math
+import struct
+import zlib
+from collections.abc import Callable
+from typing import IO, Any
+
+import numpy as np
+
+from suite.data.importing.arrays import Array
+from suite.data.importing.formats.contents import Variables, check_size, flatten, read_values
+from suite.data.importing.options import Job
+
+_STORED = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
+_DTYPES = {order: {code: np.dtype(order + kind) for code, kind in _STORED.items()} for order in "<>"}
+_MATRIX, _COMPRESSED = 14, 15
+_NUMERIC_CLASSES, _SPARSE_CLASS, _OPAQUE_CLASS = range(6, 16), 5, 17
+_COMPLEX_FLAG = 0x800
+_BYTE_ORDERS = {b"\0\1IM": "<", b"\1\0MI": ">"}
+
+Read = Callable[[int], bytes]
+
+
+def read_mat(path: str, job: Job) -> Variables:
+    with open(path, "rb", buffering=io.DEFAULT_BUFFER_SIZE) as file:  # noqa: PTH123 (Path costs a fifth)
+        head = file.read(128)
+        if head[124:] == b"\0\2IM" or head.startswith(b"\x89HDF"):
+            from suite.data.importing.formats.hdf5 import read_hdf5
+
+            return read_hdf5(path, job, matlab=True)
+        order = _BYTE_ORDERS.get(head[124:])
+        if order is None:  # version 4, or no MAT file at all
+            from scipy.io import whosmat
+
+            check_size(path, sum(8 * math.prod(map(int, shape)) for _, shape, _ in whosmat(file)))
+            return _read_with_scipy(file, None, "<")
+        variables, others = _read_matrices(path, file, order)
+        if others:
+            variables |= _read_with_scipy(file, others, order)
+        return variables
+
+
+def _read_matrices(path: str, file: IO[bytes], order: str) -> tuple[Variables, list[str]]:
+    """The numeric variables, and the names of the others."""
+    variables: Variables = {}
+    others = []
+    claimed, position = 0, 128
+    while tag := file.read(8):
+        kind, size = struct.unpack(order + "II", tag)
+        position += 8 + size
+        read: Read = file.read
+        if compressed := kind == _COMPRESSED:
+            read = _inflater(file, size)
+            kind, size = struct.unpack(order + "II", read(8))
+        if kind != _MATRIX:
+            raise ValueError("a variable's header is damaged")
+        flags = struct.unpack(order + "4I", read(16))[2]
+        dimensions = b"" if flags & 0xFF == _OPAQUE_CLASS else _field(read, order)
+        shape = struct.unpack(f"{order}{len(dimensions) // 4}I", dimensions)
+        name = _field(read, order).decode("latin1")
+        claimed += max(size, math.prod(shape) * (4 if flags & 0xFF in _NUMERIC_CLASSES else 8))
+        check_size(path, claimed)
+        if flags & 0xFF in (_OPAQUE_CLASS, _SPARSE_CLASS):
+            variables[name] = None
+        elif flags & 0xFF not in _NUMERIC_CLASSES:
+            others.append(name)
+        elif name:  # the nameless one is MATLAB's own store of objects
+            values = _numbers(read, order, shape)
+            if flags & _COMPLEX_FLAG:
+                values = values.astype(np.result_type(values, np.complex64))
+                values.imag = _numbers(read, order, shape)
+            variables[name] = values.reshape(shape, order="F")
+            if compressed:
+                read(8)  # on to the end of the stream, where zlib checks its sum
+        file.seek(position)
+    return variables, others
+
+
+def _tag(read: Read, order: str) -> tuple[int, int, bytes | None]:
+    """An element's type and size, and its bytes if they are few enough to lie in the tag."""
+    tag = read(8)
+    kind, size = struct.unpack(order + "II", tag)
+    return (kind & 0xFFFF, kind >> 16, tag[4 : 4 + (kind >> 16)]) if kind >> 16 else (kind, size, None)
+
+
+def _field(read: Read, order: str) -> bytes:
+    _, size, inline = _tag(read, order)
+    if size > 4096:
+        raise ValueError("a variable's header is damaged")
+    return read(size + -size % 8)[:size] if inline is None else inline
+
+
+def _numbers(read: Read, order: str, shape: tuple[int, ...]) -> Array:
+    kind, size, inline = _tag(read, order)
+    dtype = _DTYPES[order][kind]
+    if size != math.prod(shape) * dtype.itemsize:
+        raise ValueError(f"a matrix of shape {shape} has {size} bytes")
+    if inline is not None:
+        return np.frombuffer(inline, dtype)
+    values = read_values(read, dtype, shape)
+    read(-size % 8)
+    return values
+
+
+def _inflater(file: IO[bytes], size: int) -> Read:
+    """`read` for the next `size` bytes of `file`, decompressed."""
+    inflate = zlib.decompressobj()
+    if size <= 4096:
+        return io.BytesIO(zlib.decompress(file.read(size))).read
+
+    def read(count: int) -> bytes:
+        nonlocal size
+        pieces = []
+        while count and not inflate.eof:
+            packed = inflate.unconsumed_tail
+            if not packed:
+                packed = file.read(min(size, 2**18))
+                size -= len(packed)
+            pieces.append(inflate.decompress(packed, count))
+            count -= len(pieces[-1])
+            if not (packed or pieces[-1] or inflate.eof):
+                raise EOFError("compressed data ends early")
+        return b"".join(pieces)
+
+    return read
+
+
+def _read_with_scipy(file: IO[bytes], names: list[str] | None, order: str) -> Variables:
+    from scipy.io import loadmat
+
+    # Old files store text as 16-bit units, of which SciPy would by default keep only the low bytes.
+    codec = {} if names is None else {"uint16_codec": "utf-16-le" if order == "<" else "utf-16-be"}
+    loaded = loadmat(file, variable_names=names, **codec)
+    return flatten({name: _plain(value) for name, value in loaded.items() if not name.startswith("__")})
+
+
+def _plain(value: Any) -> Any:
+    """Structs as dictionaries, and None for objects, function handles and sparse matrices."""
+    if type(value) is not np.ndarray:
+        return None
+    if fields := value.dtype.names:
+        records = [dict(zip(fields, map(_plain, record), strict=True)) for record in value.ravel().tolist()]
+        return records[0] if len(records) == 1 else records
+    if value.dtype.kind == "O":
+        for place, cell in np.ndenumerate(value):
+            value[place] = _plain(cell)
+    return value

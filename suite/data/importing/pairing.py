@@ -1,0 +1,124 @@
+"""Joining the files of one sample: its polarisations, its cloud, and labels kept in a file of their own."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from suite.data.importing.names import Name
+from suite.data.importing.options import Job, listing
+from suite.data.importing.part import Part
+from suite.data.importing.vocabulary import role
+from zoo.errors import ZooError, require
+
+_COMPANION = re.compile(
+    r"(?<![a-z])(?:(?P<label>y|labels?|lbl|gt)|(?P<aspect>angles?|aspects?|azimuths?)|(?P<classes>classes|class_?names))"
+    r"(?![a-z])(?![-_ ]?\d)"
+)
+_DATA_WORD = re.compile(r"(?<![a-z])(x|data|hrrps?|profiles?|features?)(?![a-z])|[-_. ]")
+
+
+def find_companions(names: list[Name]) -> dict[str, dict[str, Name]]:
+    """For Train_x.mat, {"label": Train_y.mat}: the files that hold one column of another file's samples."""
+
+    def spaced(name: Name) -> str:
+        return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.stem).lower()
+
+    def key(name: Name, stem: str) -> tuple[str, str]:
+        return name.file.rpartition("/")[0], _DATA_WORD.sub("", stem)
+
+    marked = [(name, mark) for name in names if not name.angles and (mark := _COMPANION.search(spaced(name)))]
+    taken = {name.file for name, _ in marked}
+    owners = defaultdict(list)
+    for name in names if marked else ():
+        if name.file not in taken:
+            owners[key(name, spaced(name))].append(name.file)
+    companions: dict[str, dict[str, Name]] = defaultdict(dict)
+    for name, mark in marked:
+        own = owners[key(name, _COMPANION.sub("", mark.string))]
+        if len(own) == 1:
+            companions[own[0]][str(mark.lastgroup)] = name
+    return companions
+
+
+def merge_polarisations(parts: list[Part], job: Job) -> list[Part]:
+    """One part with several channels for each set of files that differ only in polarisation."""
+    present = {part.name.channel for part in parts}
+    if len(present) < 2:
+        return parts
+    order = job.channel_names or sorted(filter(None, present))
+    views: dict[tuple[str, str], dict[str | None, Part]] = defaultdict(dict)
+    for part in parts:
+        view = views[part.name.view, part.section]
+        if (twin := view.setdefault(part.name.channel, part)) is not part:
+            raise ZooError(f"{job.full(part.name.file)} and {twin.name.file} are the same view. Remove one.")
+    merged = []
+    for view in views.values():
+        first = next(iter(view.values()))
+        if view.keys() != set(order):
+            missing = listing(channel.upper() for channel in order if channel not in view)
+            raise ZooError(
+                f"{job.full(first.name.file)} has no partner in {missing}. Add it, or choose "
+                f" polarisations with `zoo data import --channels {order[0].upper()}`."
+            )
+        for other in view.values():
+            labels = [list({**part.guesses, **part.columns}.values()) for part in (first, other)]
+            if other.hrrp.shape != first.hrrp.shape or not all(map(np.array_equal, *labels)):
+                raise ZooError(
+                    f"{job.full(first.name.file)} and {other.name.file} are polarisations of the same "
+                    "views, but differ in their shapes or labels."
+                )
+        blocks = [view[channel].hrrp for channel in order]
+        for other in view.values():
+            other.hrrp = None
+        first.hrrp = np.concatenate(blocks, 1)
+        merged.append(first)
+    job.note(f"Channels: {', '.join(channel.upper() for channel in order)}.")
+    return merged
+
+
+def pair_clouds(profiles: list[Part], clouds: list[Part], job: Job) -> None:
+    """Give each part of `profiles` the cloud of the same stem."""
+    if not clouds and not any(part.clouds for part in profiles):
+        return
+    # Folders that both kinds lie in, such as classes, must match. The others only tell the kinds apart.
+    shared = {f for part in profiles for f in part.name.folders} & {
+        f for part in clouds for f in part.name.folders
+    }
+    by_split = any(part.name.split for part in clouds) and any(part.name.split for part in profiles)
+
+    def key(name: Name) -> tuple[object, ...]:
+        pieces = re.split(r"[-_ .]+", name.stem.lower())
+        stem = [
+            p for p in pieces if not (p.isalpha() and (role(p) in ("cloud", "profile") or p == name.channel))
+        ]
+        folders = frozenset(shared.intersection(name.folders))
+        return tuple(stem), folders, by_split and name.split, frozenset(name.angles.items())
+
+    unused: dict[tuple[object, ...], Part] = {}
+    for cloud in clouds:
+        if (twin := unused.setdefault(key(cloud.name), cloud)) is not cloud:
+            raise ZooError(
+                f"{job.full(cloud.name.file)} and {twin.name.file} are clouds of one stem. Remove one."
+            )
+    problems = []
+    for part in profiles:
+        if part.clouds is None and (partner := unused.pop(key(part.name), None)):
+            part.clouds = partner.clouds
+        if part.clouds is None:
+            problems.append(f"{job.full(part.name.file)} has no cloud of the same stem")
+        elif len(part.clouds) != part.rows:
+            raise ZooError(
+                f"{job.full(part.name.file)} has {part.rows:,} profiles but {len(part.clouds):,} clouds."
+            )
+    left = [
+        f"{job.full(cloud.name.file)} is a cloud with no profile of the same stem"
+        for cloud in unused.values()
+    ]
+    require(
+        not left and not problems,
+        f"{', and '.join(left[:1] + problems[:1])} ({len(left + problems):,} unpaired in all). "
+        "Add the partners, or remove the files.",
+    )
+    if clouds:
+        job.note("Clouds are paired with profiles by file stem.")

@@ -1,0 +1,135 @@
+"""Classes from paths: a folder a class, or the prefix of the files' names."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from suite.data.importing.options import Job, listing, settle
+from suite.data.importing.part import Part
+from suite.data.importing.vocabulary import FILLERS, words
+from zoo.errors import ZooError
+
+_LAST = re.compile(r"(.*[^-_. ,(])[-_. ,(]+([^-_. ,()]+)\)?")
+_FIRST = re.compile(r"([^-_. ,]+)[-_. ,]+(.+)")
+_FILLER = rf"(?:{'|'.join(FILLERS)})"
+_FROM_FILLER = re.compile(rf"[-_. ,]+{_FILLER}(?![a-z]).*", re.IGNORECASE)
+_MANY = 12  # more numbers than this after one prefix count samples; fewer may tell models apart
+
+
+class AmbiguousNamesError(ZooError):
+    """The paths can be read as classes in two ways."""
+
+
+def path_classes(parts: list[Part], job: Job) -> tuple[list[str], str]:
+    """Each part's class, and where it was found. All are the same if the paths tell no classes apart."""
+    folders = _class_folders(parts, job)
+    if folders is None:
+        prefixes = _prefixes(parts, job)
+        if len(set(prefixes)) == 1 and _is_filler(prefixes[0]) and not job.one_file:
+            return [(parts[0].name.folders or [Path(job.folder).resolve().name])[-1]] * len(parts), "folder"
+        return prefixes, "file names"
+    _check_prefixes_do_not_compete(parts, folders, job)
+    return folders, "folders"
+
+
+def _is_filler(text: str) -> bool:
+    return FILLERS.issuperset(words(text))
+
+
+def _class_folders(parts: list[Part], job: Job) -> list[str] | None:
+    trees = {part.name.folders for part in parts}
+    chosen: int | None = None
+    for depth in range(max(map(len, trees))):
+        level = {tree[depth] if depth < len(tree) else "" for tree in trees}
+        numbered = not any(map(words, level))
+        if len(level) == 1 or (all(map(_is_filler, level)) and (chosen is not None or not numbered)):
+            continue
+        if chosen is None:
+            chosen = depth
+            stray = next((part for part in parts if len(part.name.folders) <= depth), None)
+            if stray:
+                raise AmbiguousNamesError(
+                    f"{job.full(stray.name.file)} lies outside the class folders "
+                    f"({listing(sorted(level - {''}))}). Move it into one, or out of the way."
+                )
+        elif len({tree[chosen : depth + 1] for tree in trees}) > len({tree[chosen] for tree in trees}):
+            raise AmbiguousNamesError(
+                f"{job.path}: two levels of folders could be the classes, "
+                f"{listing(sorted({tree[chosen] for tree in trees}))} or {listing(sorted(level - {''}))}. "
+                + settle("--pattern '{class}/*/*'", "--pattern '{class}/*'")
+            )
+    return None if chosen is None else [part.name.folders[chosen] for part in parts]
+
+
+def _check_prefixes_do_not_compete(parts: list[Part], folders: list[str], job: Job) -> None:
+    """Refuse X_band/F22_001 beside Ku_band/F22_001, where the folders need not be the classes."""
+    firsts = [re.split(r"[-_. ,(]", part.name.head, maxsplit=1)[0] for part in parts]
+    files = Counter(zip(folders, firsts, strict=True))
+    spread = Counter(first for (_, first), count in files.items() if count > 1)
+    shared = sorted(first for first, count in spread.items() if count > 1 and not _is_filler(first))
+    if len(shared) > 1 and 2 * sum(files[key] for key in files if key[1] in shared) > len(parts) > 4 * len(
+        shared
+    ):
+        raise AmbiguousNamesError(
+            f"{job.path}: the classes could be the folders ({listing(dict.fromkeys(folders))}) or the "
+            f"prefixes of the files' names ({listing(shared)}). "
+            + settle("--pattern '{class}/*'", "--pattern '{class}_*'")
+        )
+
+
+def _prefixes(parts: list[Part], job: Job) -> list[str]:
+    """Cut counters and filler words from the names, but never so that F_16 and F_22 become one class."""
+    cut = {part.name.head: part.name.head for part in parts}
+
+    def apply(shorter: dict[str, str]) -> None:
+        cut.update({head: shorter[name] for head, name in cut.items()})
+
+    def lonely() -> bool:
+        counts: Counter[tuple[object, ...]] = Counter()
+        for part in parts:
+            name = part.name
+            counts[cut[name.head], name.split, () if name.angles else name.folders] += part.rows
+        return 2 * sum(count == 1 for count in counts.values()) > len(counts)
+
+    # hrrp_F22 and 001_F22
+    while all(_FIRST.fullmatch(name) for name in cut.values()):
+        halves = {name: re.split(r"[-_. ,]+", name, maxsplit=1) for name in set(cut.values())}
+        filler = all(words(first) and _is_filler(first) for first, _ in halves.values())
+        counter = all(first.isdigit() and not _is_filler(rest) for first, rest in halves.values())
+        if not ((filler and all(words(rest) for _, rest in halves.values())) or (counter and lonely())):
+            break
+        apply({name: rest for name, (_, rest) in halves.items()})
+    if all(_FROM_FILLER.search(name) for name in cut.values()):
+        apply({name: _FROM_FILLER.sub("", name) for name in cut.values()})
+    if lonely() and (job.training or len(parts) > _MANY or not any(part.name.angles for part in parts)):
+        apply({name: _without_counter(name) for name in cut.values()})
+    while shorter := _without_last(set(cut.values()), job):
+        apply(shorter)
+    if all(words(name) and _is_filler(name) for name in cut.values()):
+        return [parts[0].name.head] * len(parts)
+    return [cut[part.name.head] for part in parts]
+
+
+def _without_counter(name: str) -> str:
+    match = _LAST.fullmatch(name)
+    return match[1] if match else name.rstrip("0123456789")
+
+
+def _without_last(names: set[str], job: Job) -> dict[str, str] | None:
+    """The names without their last piece, if that piece counts recordings and does not name classes."""
+    matches = [match for name in names if (match := _LAST.fullmatch(name))]
+    tails = defaultdict(set)
+    for match in matches:
+        tails[match[1]].add(match[2])
+    if len(matches) < len(names) or len(tails) in (1, len(names)):
+        return None
+    if len(names) > _MANY * len(tails) and all(match[2][-1].isdigit() for match in matches):
+        return {match[0]: match[1] for match in matches}
+    uses = Counter(match[2] for match in matches)
+    if 2 * sum(count for count in uses.values() if count > 1) > len(names):
+        raise AmbiguousNamesError(
+            f"{job.path}: the classes could be {listing(sorted(tails))}, or {listing(sorted(names))}. "
+            f"Say which part of a name is the class. {settle('--pattern PATTERN')} "
+            "For example, '{class}_*' leaves out the last piece, and '{class}' keeps the whole name."
+        )
+    return None
