@@ -42,7 +42,13 @@ class Mamba(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         # Two products, so that each half comes out contiguous.
         x, gate = (ops.linear(tokens, weight) for weight in self.in_proj.weight.chunk(2))
-        x = F.pad(x, (0, 0, self.conv1d.kernel_size[0] - 1, 0))
-        x = F.silu(self.conv1d(x.transpose(1, 2)).transpose(1, 2))
+        x = F.silu(self._convolve(x))
         step, B, C = self.x_proj(x).split(self.splits, dim=2)
         return self.out_proj(ops.selective_scan(x, self.dt_proj(step), -self.A_log.exp(), B, C, self.D, gate))
+
+    def _convolve(self, x: Tensor) -> Tensor:
+        # As a channels-last image, which `conv1d` would copy to channels first and back.
+        conv = self.conv1d
+        image = F.pad(x, (0, 0, conv.kernel_size[0] - 1, 0))[:, None].permute(0, 3, 1, 2)
+        image = F.conv2d(image, conv.weight[:, :, None], conv.bias, groups=conv.groups)
+        return image.permute(0, 2, 3, 1).squeeze(1)

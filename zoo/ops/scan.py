@@ -1,10 +1,15 @@
 """The selective scan of Mamba (Gu and Dao 2023), with channels last."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from zoo.errors import ZooError
 from zoo.ops.arithmetic import declare_macs
+from zoo.ops.dispatch import note, tunable, use_numba
 
 
 def selective_scan(
@@ -15,8 +20,46 @@ def selective_scan(
     `x`, `step`, `gate` and the result are (batch, L, E); A is (E, N), B and C (batch, L, N), D (E).
     It declares the products of that recurrence, batch·L·E·(4N + 3), whichever form runs.
     """
+    wide, narrow = x.shape, (*x.shape[:2], A.shape[-1])
+    inputs = (x, step, A, B, C, D, gate)
+    expected = (wide, wide, (wide[-1], narrow[-1]), narrow, narrow, wide[2:], wide)
+    if any(t.shape != shape for t, shape in zip(inputs, expected, strict=True)):  # kernels check no bounds
+        raise ZooError(
+            "selective_scan takes x, step and gate (batch, L, E), A (E, N), B and C (batch, L, N) and D (E), "
+            f"not {[tuple(t.shape) for t in inputs]}."
+        )
     declare_macs("scan", x.numel() * (4 * A.shape[1] + 3))
-    return plain_scan(x, step, A, B, C, D, gate)
+    # A state sums thousands of small terms, so it stays in float32 under mixed precision.
+    precise = [t.to(torch.promote_types(x.dtype, torch.float32)) for t in inputs]
+    with without_autocast(x):
+        return _form(precise[0], A.shape[1])(*precise).to(x.dtype)
+
+
+def scan_backend(device: torch.device | str, d_state: int = 16) -> tuple[str, str]:
+    """Which form of the scan a device gets ("numba", "mamba-ssm", "triton" or "plain"), and why."""
+    probe = torch.empty(1, device=device)
+    if not tunable(probe):
+        return "plain", "tuned kernels are switched off"
+    if probe.is_cuda:
+        from zoo.ops.cuda.scan import choose
+
+        return choose(probe.device, d_state)[:2]
+    return ("numba", "the fused CPU kernel") if probe.is_cpu else ("plain", "no kernel for this device")
+
+
+def _form(x: Tensor, states: int) -> Callable[..., Tensor]:
+    if use_numba("scan", x):
+        from zoo.ops.cpu.scan import scan
+
+        return scan
+    if x.is_cuda and tunable(x):
+        from zoo.ops.cuda.scan import choose
+
+        backend, _, kernel = choose(x.device, states)
+        if kernel:
+            note("scan", backend)
+            return kernel
+    return plain_scan
 
 
 def plain_scan(x: Tensor, step: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor, gate: Tensor) -> Tensor:
@@ -24,8 +67,15 @@ def plain_scan(x: Tensor, step: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tens
     delta = F.softplus(step)
     decay = torch.exp(delta[..., None] * A)  # (batch, L, E, N)
     state = (delta * x)[..., None] * B[:, :, None]
-    for level in range((int(x.shape[1]) - 1).bit_length()):
+    for level in range(max(int(x.shape[1]) - 1, 1).bit_length()):  # one at least, so A has a gradient
         later = (0, 0, 0, 0, 2**level, -(2**level))
         state = state + decay * F.pad(state, later)
         decay = decay * F.pad(decay, later)
     return ((state * C[:, :, None]).sum(3) + D * x) * F.silu(gate)
+
+
+def without_autocast(x: Tensor) -> AbstractContextManager[object]:
+    """Lets kernels run under mixed precision. Otherwise it does nothing, and leaves no mark on a trace."""
+    kind = x.device.type
+    mixed = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
+    return torch.autocast(kind, enabled=False) if mixed else nullcontext()
