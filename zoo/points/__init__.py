@@ -9,3 +9,38 @@ register(
     summary="EdgeConv on neighbour graphs rebuilt in feature space",
     paper="Wang et al. 2019",
 )
+register(
+    "pc",
+    "pointnet",
+    "zoo.points.pointnet:PointNet",
+    summary="A shared MLP on each point, with learned input and feature transforms",
+    paper="Qi et al. 2017",
+)
+register(
+    "pc",
+    "pointnet2",
+    "zoo.points.pointnet2:PointNet2",
+    summary="PointNet++: small PointNets on balls of growing radius",
+    paper="Qi et al. 2017",
+)
+register(
+    "pc",
+    "pointmlp",
+    "zoo.points.pointmlp:PointMLP",
+    summary="Residual MLPs on normalised neighbourhoods",
+    paper="Ma et al. 2022",
+)
+register(
+    "pc",
+    "point-transformer",
+    "zoo.points.point_transformer:PointTransformer",
+    summary="Vector attention over each point's neighbours",
+    paper="Zhao et al. 2021",
+)
+register(
+    "pc",
+    "pointmamba",
+    "zoo.points.pointmamba:PointMamba",
+    summary="Mamba blocks on local patches, ordered along Hilbert curves",
+    paper="Liang et al. 2024",
+)
