@@ -7,6 +7,7 @@ import typer
 from suite.cli import (
     analyse,
     bench,
+    compare,
     data,
     deploy,
     doctor,
@@ -33,6 +34,7 @@ app.command()(bench.bench)
 app.command()(profile.profile)
 app.command()(run.run)
 app.command()(leaderboard.leaderboard)
+app.command()(compare.compare)
 app.command()(analyse.stress)
 app.command()(analyse.plot)
 app.command()(deploy.predict)

@@ -9,6 +9,8 @@ from scipy.special import stdtr, stdtrit
 
 from suite.measure.scores import Floats, Labels
 
+SIGNIFICANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -28,30 +30,56 @@ def paired_test(first: NDArray[np.bool_], second: NDArray[np.bool_], view: Label
     """
     view = np.unique(view, return_inverse=True)[1]
     sizes = np.bincount(view)
-    (a, accuracy_a), (b, accuracy_b) = (_by_view(right, view, sizes) for right in (first, second))
-    difference, views = float(accuracy_a.mean() - accuracy_b.mean()), len(sizes)
+    a, b, views = _Seeds(first, view, sizes), _Seeds(second, view, sizes), len(sizes)
+    difference = a.accuracy - b.accuracy
     if views < 2:
         return Comparison(difference, (-1.0, 1.0), 1.0)
-    scale = views / (views - 1)
-    over_views = scale * float(((a.mean(0) - b.mean(0)) ** 2).sum())
-    over_seeds, seed_uncertainty = 0.0, 0.0
-    for shares, accuracy in ((a, accuracy_a), (b, accuracy_b)):
-        if (seeds := len(accuracy)) > 1:
-            spread = float(accuracy.var(ddof=1)) / seeds
-            over_seeds += spread - scale * float(shares.var(0, ddof=1).sum()) / seeds
-            seed_uncertainty += spread**2 / (seeds - 1)
+    over_views = views / (views - 1) * _squares(a.pull - b.pull)
+    over_seeds, seed_uncertainty = _training_noise(a, b)
     variance = over_views + max(over_seeds, 0)
-    if variance < 1e-20:
-        return Comparison(difference, (difference, difference), float(abs(difference) < 1e-12))
+    if variance < 1e-20:  # every view differs alike, which leaves the sign test
+        if abs(difference) < 1e-12:
+            return Comparison(0.0, (0.0, 0.0), 1.0)
+        p_value = 2.0 ** (1 - views)
+        return Comparison(difference, (difference,) * 2 if p_value < SIGNIFICANCE else (-1.0, 1.0), p_value)
     freedom = variance**2 / (over_views**2 / (views - 1) + seed_uncertainty * (over_seeds > 0))
     error = math.sqrt(variance)
-    reach = float(stdtrit(freedom, 0.975)) * error
+    reach = float(stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error
     interval = (max(difference - reach, -1.0), min(difference + reach, 1.0))
     return Comparison(difference, interval, float(2 * stdtr(freedom, -abs(difference) / error)))
 
 
-def _by_view(right: NDArray[np.bool_], view: Labels, sizes: Labels) -> tuple[Floats, Floats]:
-    """How far each view pulls each seed's accuracy (seeds, views), and those accuracies."""
-    hits = np.stack([np.bincount(view, answers, len(sizes)) for answers in right])
-    accuracy = hits.sum(1) / len(view)
-    return (hits - accuracy[:, None] * sizes) / len(view), accuracy
+class _Seeds:
+    """One model's answers, reduced to the sums of squares that the test needs."""
+
+    def __init__(self, right: NDArray[np.bool_], view: Labels, sizes: Labels) -> None:
+        hits = np.array([np.bincount(view, answers, len(sizes)) for answers in right]) / len(view)
+        self.count, each = len(right), hits.sum(1)
+        pulls = hits - each[:, None] * (sizes / len(view))  # how far each view moves each seed's accuracy
+        self.accuracy, self.pull = float(each.sum()) / self.count, pulls.sum(0) / self.count
+        self.freedom, self.spread = self.count - 1, _squares(each - self.accuracy)
+        self.excess = self.spread - len(sizes) / max(len(sizes) - 1, 1) * _squares(pulls - self.pull)
+        self.deterministic = self.count > 1 and bool((right == right[0]).all())
+
+
+def _training_noise(*models: _Seeds) -> tuple[float, float]:
+    """What training adds to the difference's variance, and that term of Satterthwaite's denominator.
+
+    One or two seeds often look steadier than they are, so the model with fewer is never taken to be the
+    steadier one, unless its seeds answer alike: the two then share one estimate.
+    """
+    few, many = sorted(models, key=lambda model: model.count)
+    steadier = few.excess * many.freedom <= many.excess * few.freedom
+    if few.count < many.count and steadier and not few.deterministic:
+        freedom = few.freedom + many.freedom
+        weight = (1 / few.count + 1 / many.count) / freedom
+        return weight * (few.excess + many.excess), (weight * (few.spread + many.spread)) ** 2 / freedom
+    weighted = [(model, 1 / (model.count * model.freedom)) for model in models if model.freedom]
+    return (
+        sum(weight * model.excess for model, weight in weighted),
+        sum((weight * model.spread) ** 2 / model.freedom for model, weight in weighted),
+    )
+
+
+def _squares(values: Floats) -> float:
+    return float(np.vdot(values, values))

@@ -1,17 +1,25 @@
 """The columns, marks and notes of a board, the same in every format."""
 
+import re
+from collections.abc import Sequence
+
 from suite.records import Cost
 from suite.report.rows import Board, Row
 from suite.report.table import Table
 
 NOT_MEASURED = "–"
 TIED, IMPROVING, TUNED, UNCOUNTED = "≈", "↑", "*", "+"
-MACS_NOTE = "FLOPs are multiply-accumulates of one sample, in the architecture's textbook form."
+MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the architecture's textbook form."
+COST_HEADER = ["Params", "FLOPs", "Latency ms"]
+_MOST_NAMED = 5
 
 
-def board_table(board: Board) -> Table:
-    rows, counts = board.rows, next(iter(board.records.values())).counts
-    header = ["#", "Model", "Seeds", "Accuracy %", "F1 %", "Params", "FLOPs", "Latency ms"]
+def board_table(board: Board, recall: bool = False) -> Table:
+    """`recall` adds a column for each class."""
+    rows = board.rows
+    stressed = any(row.robustness is not None for row in rows)
+    header = ["#", "Model", "Seeds", "Accuracy %", "F1 %"]
+    header += [f"{name} recall %" for name in rows[0].classes] * recall + ["Robust %"] * stressed
     cells = [
         [
             f"{row.rank}{TIED * (row.tied_with_best and row is not rows[0])}",
@@ -19,34 +27,79 @@ def board_table(board: Board) -> Table:
             str(row.seeds),
             score_text(row, "accuracy"),
             score_text(row, "f1"),
-            count_text(row.cost.params),
-            macs_text(row.cost),
-            latency_text(row.cost),
+            *map(percent, row.class_recall * recall + [row.robustness] * stressed),
+            *cost_cells(row.cost),
         ]
         for row in rows
     ]
+    best = {(place, 3) for place, row in enumerate(rows) if row.rank == 1}
+    return Table(board.title, header + COST_HEADER, cells, board_notes(board), bold=best)
+
+
+def board_notes(board: Board) -> list[str]:
+    views = board.rows[0].test_views
+    notes = [f"Brackets: 95% interval over the {views:,} test views. F1 is a macro average."]
+    notes += score_notes([board])
+    if any(row.robustness is not None for row in board.rows):
+        notes.append(
+            "Robust: mean accuracy under the disturbances of zoo stress that apply to this data, over the "
+            "seeds that were stressed. Those of an input that a model does not use cost it nothing."
+        )
+    return notes + cost_notes([(row.name, row.cost) for row in board.rows], board.device)
+
+
+def score_notes(boards: Sequence[Board]) -> list[str]:
+    """What the marks on these boards' scores mean."""
+    rows = [row for board in boards for row in board.rows]
+    others = [(board.rows[0], row) for board in boards for row in board.rows[1:]]
+    names = [row.name for row in rows] + [name for board in boards for name in (board.data, board.split)]
     notes = {
-        f"Brackets: 95% interval over the {counts.test_views:,} test views. F1 is a macro average.": True,
         "± standard deviation over seeds.": any(row.spread for row in rows),
-        f"{TIED} cannot be told from the best (paired test, 5% level).": any(
-            row.tied_with_best for row in rows[1:]
+        f"{TIED} accuracy cannot be told from the best (paired test, 5% level).": any(
+            row.tied_with_best for _, row in others
+        ),
+        "Between models with one seed each, the test of a tie leaves out training noise.": any(
+            best.seeds == row.seeds == 1 for best, row in others
         ),
         f"{IMPROVING} still improving at its last epoch.": any(row.still_improving for row in rows),
-        MACS_NOTE: True,
-        **{
-            f"{UNCOUNTED} not counted in {row.name}: {', '.join(row.cost.uncounted)}.": row.cost.uncounted
-            for row in rows
-        },
-        f"Latency: median at batch 1 on {board.device}.": board.device,
-        f"{TUNED} with this project's tuned kernels.": any(row.cost.kernels for row in rows),
+        "A hash after a name tells apart versions of its code, data or protocol.": any(
+            re.search(r" \[[0-9a-f]{6}]$", name) for name in names
+        ),
     }
-    return Table(board.title, header, cells, [note for note, applies in notes.items() if applies])
+    return [note for note, applies in notes.items() if applies]
+
+
+def cost_notes(costs: Sequence[tuple[str, Cost]], device: str | None) -> list[str]:
+    """What the cost columns of these named models mean."""
+    uncounted = [(name, cost.uncounted) for name, cost in costs if cost.uncounted]
+    if len(uncounted) > _MOST_NAMED:
+        uncounted = [(f"{len(uncounted):,} models", sorted({op for _, ops in uncounted for op in ops}))]
+    untimed = f" {NOT_MEASURED} not measured there." * any(cost.latency_ms is None for _, cost in costs)
+    return [
+        MACS_NOTE,
+        *(f"{UNCOUNTED} not counted in {name}: {', '.join(ops)}." for name, ops in uncounted),
+        f"Latency: median at batch 1 on {device}.{untimed}"
+        if device
+        else "Latency was not measured. zoo profile --results DIR measures it.",
+        *[f"{TUNED} with this project's tuned kernels."] * any(cost.kernels for _, cost in costs),
+    ]
+
+
+def percent(share: float | None) -> str:
+    return NOT_MEASURED if share is None else f"{100 * share:.1f}"
+
+
+def mean_text(row: Row, metric: str) -> str:
+    return percent(row.metrics[metric]) + (f" ± {percent(row.spread[metric])}" if row.spread else "")
 
 
 def score_text(row: Row, metric: str) -> str:
     low, high = row.intervals[metric]
-    spread = f" ± {100 * row.spread[metric]:.1f}" if row.spread else ""
-    return f"{100 * row.metrics[metric]:.1f}{spread} [{100 * low:.1f}, {100 * high:.1f}]"
+    return f"{mean_text(row, metric)} [{percent(low)}, {percent(high)}]"
+
+
+def cost_cells(cost: Cost) -> list[str]:
+    return [count_text(cost.params), macs_text(cost), latency_text(cost)]
 
 
 def count_text(count: float) -> str:

@@ -1,34 +1,38 @@
 """Stored runs as ranked rows: one row a configuration, one board for each set that may be compared."""
 
+import gc
+import math
+import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from suite.files import DEFAULT_RESULTS
-from suite.measure.scores import METRICS, Labels, class_recall, intervals
-from suite.measure.significance import paired_test
-from suite.progress import console
+from suite.measure.scores import METRICS, class_recall, intervals
+from suite.measure.significance import SIGNIFICANCE, paired_test
 from suite.records import Cost, Interval, ModelSpecs, Record
-from suite.store import Location, Predictions, Run, Store, Unreadable
-from zoo.errors import require
+from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
+from suite.report.filters import Wanted, devices_like, select
+from suite.report.reproduce import bench_command
+from suite.store import Location, Run, Store
 
-SIGNIFICANCE = 0.05
 Item = TypeVar("Item")
-Scored = tuple[Record, Predictions]
 
 
 class Row(BaseModel):
     """One configuration over its seeds. It has a record's shape, with the metrics averaged."""
 
-    model: ModelSpecs
+    board: str  # the title of the rows that it is ranked among
+    rank: int = 1
+    tied_with_best: bool = True
     name: str  # the model in words, told apart from other versions of its code
+    model: ModelSpecs
     data: str
     data_hash: str
     split: str
@@ -39,13 +43,15 @@ class Row(BaseModel):
     metrics: dict[str, float]
     spread: dict[str, float] | None  # the standard deviation over seeds
     intervals: dict[str, Interval]
+    test_views: int
     classes: list[str]
     class_recall: list[float | None]
     confusion: list[list[int]]  # summed over seeds
     still_improving: bool
+    robustness: float | None
+    stressed_runs: list[str]  # those that `robustness` is the mean of
     cost: Cost
-    rank: int = 1
-    tied_with_best: bool = True
+    command: str
 
 
 @dataclass(frozen=True)
@@ -61,65 +67,73 @@ class Board:
 
     @property
     def title(self) -> str:
-        return f"{self.data}, split {self.split}, protocol {self.protocol}"
+        return self.rows[0].board
 
 
-@dataclass(frozen=True)
-class Answers:
-    """What each seed of a configuration predicted for the test samples."""
+def leaderboard(
+    results: Location = DEFAULT_RESULTS,
+    device: str | None = None,
+    *,
+    data: Wanted = None,
+    split: Wanted = None,
+    protocol: Wanted = None,
+    hrrp: Wanted = None,
+    pc: Wanted = None,
+    fuse: Wanted = None,
+) -> list[dict[str, Any]]:
+    """The rows of every board in a results folder, as `zoo leaderboard --format json` prints them.
 
-    label: Labels
-    predicted: Labels  # (seeds, samples)
-    view: Labels
-
-    @classmethod
-    def of(cls, predictions: list[Predictions]) -> "Answers":
-        return cls(
-            predictions[0].label, np.stack([each.predicted for each in predictions]), predictions[0].view
-        )
-
-    @property
-    def right(self) -> NDArray[np.bool_]:
-        return self.predicted == self.label
+    Each filter takes a name or spec, or a list of them. `device` chooses whose latencies are given.
+    """
+    filters = {"data": data, "split": split, "protocol": protocol, "hrrp": hrrp, "pc": pc, "fuse": fuse}
+    with collector_paused():
+        boards = read_boards(results, filters, device)
+        return [row.model_dump(mode="json") for board in boards for row in board.rows]
 
 
-def leaderboard(results: Location = DEFAULT_RESULTS, device: str | None = None) -> list[dict[str, Any]]:
-    """The rows of every board in a results folder, as `zoo leaderboard --format json` prints them."""
-    return [
-        row.model_dump(mode="json") for board in make_boards(read_runs(results), device) for row in board.rows
-    ]
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and searching thousands of them for one takes longer than reading them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def read_boards(results: Location, filters: Mapping[str, Wanted], device: str | None) -> list[Board]:
+    return make_boards(select(read_runs(results), filters), device)
 
 
 def read_runs(results: Location) -> list[Run]:
     """The readable runs of a results folder. The others are named on standard error."""
     runs, problems = Store(results).runs()
     for problem in problems:
-        console.print(f"Left out: {problem}", soft_wrap=True)
+        report_left_out(problem)
     return runs
 
 
 def make_boards(runs: Iterable[Run], device: str | None = None) -> list[Board]:
     """Rank `runs`. `device` is part of a device's name; by default a board takes the one it has most of."""
-    scored = _with_predictions(runs)
-    devices = sorted({name for record, _ in scored for name in record.costs})
-    wanted = [name for name in devices if not device or device.lower() in name.lower()]
-    require(
-        wanted or not device, f"No run was measured on '{device}'. Devices: {', '.join(devices) or 'none'}."
-    )
-    groups = grouped(scored, lambda run: experiment_key(run[0]))
-    titles = Counter(_title(group[0][0]) for group in groups)
-    boards = [_board(group, wanted, ambiguous=titles[_title(group[0][0])] > 1) for group in groups]
-    return sorted(boards, key=lambda board: (board.data, board.protocol, len(board.split), board.split))
-
-
-def experiment_key(record: Record) -> str:
-    """Equal for runs that may be ranked together."""
-    return record.config.model_dump_json(exclude={"parts", "sizes", "model_revision"})
-
-
-def model_key(record: Record) -> str:
-    """Equal for runs of the same code with the same options."""
-    return record.config.model_dump_json(include={"parts", "model_revision"})
+    scored = scored_runs(runs)
+    devices = devices_like(device, {name for run in scored for name in run.record.costs})
+    settings, boards = grouped(scored, lambda run: run.setting), []
+    data_names = _told_apart(settings, lambda run: (run.record.data, run.record.protocol_label), "setting")
+    for setting, data in zip(settings, data_names, strict=True):
+        # Names are given across splits, so that a model has one name in all of them.
+        models = grouped(setting, lambda run: run.model)
+        labels = _told_apart(models, lambda run: (str(run.record.model),), "model")
+        names = {runs[0].model: label for runs, label in zip(models, labels, strict=True)}
+        experiments = grouped(setting, lambda run: run.experiment)
+        splits = _told_apart(experiments, lambda run: (run.record.split,), "experiment")
+        protocol = setting[0].record.protocol_label
+        boards += [
+            _board(runs, data, split, protocol, names, devices)
+            for runs, split in zip(experiments, splits, strict=True)
+        ]
+    return sorted(boards, key=lambda board: (board.data, _natural(board.protocol), _natural(board.split)))
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -129,65 +143,76 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def _with_predictions(runs: Iterable[Run]) -> list[Scored]:
-    """A run that several people's folders hold counts once, with all their devices."""
-    found: dict[str, Scored] = {}
-    for run in runs:
-        if earlier := found.get(run.record.id):
-            earlier[0].costs = run.record.costs | earlier[0].costs
-            continue
-        try:
-            found[run.record.id] = (run.record, run.predictions())
-        except Unreadable as problem:
-            console.print(f"Left out: {problem}", soft_wrap=True)
-    return sorted(found.values(), key=lambda run: (run[0].seed, run[0].id))
+def mean_and_spread(values: list[float]) -> tuple[float, float]:
+    """The spread is the sample standard deviation, or 0 for one value."""
+    mean = math.fsum(values) / len(values)
+    return mean, math.dist(values, [mean] * len(values)) / math.sqrt(max(len(values) - 1, 1))
 
 
-def _title(record: Record) -> tuple[str, str, str]:
-    return record.data, record.split, record.protocol_label
+def _told_apart(
+    groups: list[list[Scored]], words: Callable[[Scored], tuple[str, ...]], key: str
+) -> list[str]:
+    """Each group's first word, with a short hash of its `key` if another group has the same words."""
+    named = [words(group[0]) for group in groups]
+    counts = Counter(named)
+    return [
+        f"{name[0]} [{zlib.crc32(str(getattr(group[0], key)).encode()) >> 8:06x}]"
+        if counts[name] > 1
+        else name[0]
+        for name, group in zip(named, groups, strict=True)
+    ]
 
 
-def _board(runs: list[Scored], devices: list[str], ambiguous: bool) -> Board:
-    measured = Counter(name for record, _ in runs for name in devices if name in record.costs)
+def _natural(text: str) -> list[str | float]:
+    """Sorts angle:9 before angle:18."""
+    return [float(part) if odd % 2 else part for odd, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", text))]
+
+
+def _board(
+    runs: list[Scored], data: str, split: str, protocol: str, names: dict[str, str], devices: list[str]
+) -> Board:
+    records = {run.record.id: run.record for run in runs}
+    measured = Counter(name for record in records.values() for name in devices if name in record.costs)
     device = max(sorted(measured), key=measured.__getitem__, default=None)
-    groups = grouped(runs, lambda run: model_key(run[0]))
-    names = Counter(str(group[0][0].model) for group in groups)
-    ranked = []
-    for group in groups:
-        records, answers = (
-            [record for record, _ in group],
-            Answers.of([predictions for _, predictions in group]),
-        )
-        ranked.append((_row(records, answers, device, versioned=names[str(records[0].model)] > 1), answers))
+    revision = max((record.stress.revision for record in records.values() if record.stress), default=0)
+    title = f"{data}, split {split}, protocol {protocol}"
+    ranked = [
+        (_row(seeds, title, names[seeds[0].model], device, revision), seeds)
+        for seeds in grouped(runs, lambda run: run.model)
+    ]
     ranked.sort(
         key=lambda pair: (-round(pair[0].metrics["accuracy"], 12), -pair[0].metrics["f1"], pair[0].name)
     )
-    best = ranked[0][1]
-    for place, (row, answers) in enumerate(ranked[1:], 1):
+    best = right_answers(ranked[0][1])
+    for place, (row, seeds) in enumerate(ranked[1:], 1):
         above = ranked[place - 1][0]
         row.rank = above.rank if above.metrics["accuracy"] - row.metrics["accuracy"] < 1e-12 else place + 1
-        row.tied_with_best = paired_test(best.right, answers.right, best.view).p_value >= SIGNIFICANCE
-    data, split, protocol = _title(first := runs[0][0])
-    data += f" [{short_hash(experiment_key(first))}]" if ambiguous else ""
-    return Board(
-        data, split, protocol, device, [row for row, _ in ranked], {record.id: record for record, _ in runs}
-    )
+        row.tied_with_best = (
+            paired_test(best, right_answers(seeds), runs[0].exam.view).p_value >= SIGNIFICANCE
+        )
+    return Board(data, split, protocol, device, [row for row, _ in ranked], records)
 
 
-def short_hash(key: str) -> str:
-    return f"{zlib.crc32(key.encode()):08x}"[:6]
-
-
-def _row(records: list[Record], answers: Answers, device: str | None, versioned: bool) -> Row:
+def _row(seeds: list[Scored], board: str, name: str, device: str | None, stress_revision: int) -> Row:
+    records, exam = [run.record for run in seeds], seeds[0].exam
     first, several = records[0], len(records) > 1
-    values = {name: [getattr(record.metrics, name) for record in records] for name in METRICS}
-    confusion = np.sum([record.confusion for record in records], axis=0)
+    scores = {key: mean_and_spread([getattr(record.metrics, key) for record in records]) for key in METRICS}
+    ends = (
+        intervals(exam.label, np.array([run.predicted for run in seeds]), exam.view)
+        if several
+        else first.intervals
+    )
+    confusion = np.array([record.confusion for record in records]).sum(0)
     costs = sorted(
         (r.costs[device] for r in records if device in r.costs), key=lambda cost: cost.latency_ms or 0
     )
+    stressed = {
+        r.id: r.stress.robustness for r in records if r.stress and r.stress.revision == stress_revision
+    }
     return Row(
+        board=board,
+        name=name,
         model=first.model,
-        name=f"{first.model} [{short_hash(model_key(first))}]" if versioned else str(first.model),
         data=first.data,
         data_hash=first.config.data_hash,
         split=first.split,
@@ -195,14 +220,17 @@ def _row(records: list[Record], answers: Answers, device: str | None, versioned:
         overrides=first.overrides,
         seeds=len(records),
         runs=[record.id for record in records],
-        metrics={name: fmean(each) for name, each in values.items()},
-        spread=dict(zip(values, np.std(list(values.values()), axis=1, ddof=1), strict=True))
-        if several
-        else None,
-        intervals=intervals(answers.label, answers.predicted, answers.view) if several else first.intervals,
+        metrics={key: mean for key, (mean, _) in scores.items()},
+        spread={key: spread for key, (_, spread) in scores.items()} if several else None,
+        # The interval is of the seeds' pooled counts, whose F1 is not quite the mean of theirs.
+        intervals={key: (min(ends[key][0], m), max(ends[key][1], m)) for key, (m, _) in scores.items()},
+        test_views=first.counts.test_views,
         classes=first.classes,
         class_recall=class_recall(confusion),
         confusion=confusion.tolist(),
         still_improving=any(record.training.still_improving for record in records),
+        robustness=sum(stressed.values()) / len(stressed) if stressed else None,
+        stressed_runs=list(stressed),
         cost=costs[(len(costs) - 1) // 2] if costs else first.cost.untimed(),  # the median of the seeds'
+        command=bench_command(records),
     )

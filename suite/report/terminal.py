@@ -1,40 +1,126 @@
-"""Tables on the terminal."""
+"""Tables on the terminal. Rich's own tables fold numbers, and take a millisecond a row."""
 
 import re
+import sys
+from itertools import zip_longest
 from typing import IO
 
-from rich import box
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
-from rich.table import Table as RichTable
 
-from suite.report.table import Table
+from suite.report.table import Table, printable
+
+_UNLIMITED = 10**6
+_NARROWEST_TEXT = 15
+_BOLD, _DIM = 1, 2
+Cell = list[str]  # its lines
 
 
 def print_table(table: Table, file: IO[str] | None = None) -> None:
-    """Print to standard output. Names are never read as markup, and no figure is ever cut short."""
-    console = Console(file=file, markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 1000
-    grid = RichTable(
-        box=box.SIMPLE_HEAD,
-        show_header=any(table.header),
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-    )
-    for place, heading in enumerate(table.header):
-        grid.add_column(
-            printable(heading), justify="left" if place < table.text_columns else "right", overflow="fold"
-        )
-    for row in table.cells:
-        grid.add_row(*map(printable, row))
-    console.print(printable(table.title), style="bold")
-    console.print(grid)
+    """Print to standard output, fitted to the terminal if that is one."""
+    console = Console(file=file)
+    width = console.width if console.is_terminal else _UNLIMITED
+    styled = bool(console.color_system) and not console.legacy_windows
+    print(table_text(table, width, styled), file=file or sys.stdout)
+
+
+def table_text(table: Table, width: int = _UNLIMITED, styled: bool = False) -> str:
+    """To fit `width`, intervals move under their scores, text wraps, and then the columns that are left
+    over follow in a table of their own. A number is never folded or cut."""
+
+    def paragraph(text: str, style: int) -> list[str]:
+        return [f"\x1b[{style}m{line}\x1b[0m" if styled else line for line in _wrap(printable(text), width)]
+
+    headed = any(table.header)
+    rows = [[[printable(cell)] for cell in row] for row in [table.header] * headed + table.cells]
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    texts, numbers, gap = columns[: table.text_columns], columns[table.text_columns :], 2
+    room = width - sum(min(_width(column), _NARROWEST_TEXT) + 1 for column in texts)
+    if _span(columns, gap) > width and numbers:
+        stacked, gap = [_stacked(column, headed, "[") for column in numbers], 1
+        numbers = stacked if _span(stacked, gap) <= room else [_stacked(c, headed, "[±") for c in numbers]
+    blocks = _blocks(numbers, room, gap)
+    lines = paragraph(table.title, _BOLD)
+    for place, block in enumerate(blocks):
+        wrapped = _wrapped(texts, width - _span(block, gap) - gap * len(texts))
+        roomy = _span(wrapped + block, 2) <= width
+        lines += [""] * (place > 0) + _grid(wrapped, block, 2 if roomy else gap, headed)
     for note in table.notes:
-        console.print(printable(note), style="dim")
-    console.print()
+        lines += paragraph(note, _DIM)
+    return "\n".join(lines) + "\n"
 
 
-def printable(text: str) -> str:
-    """`text` without the control characters by which a name could drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+def _width(column: list[Cell]) -> int:
+    return max((cell_len(line) for cell in column for line in cell), default=0)
+
+
+def _span(columns: list[list[Cell]], gap: int) -> int:
+    return sum(_width(column) + gap for column in columns) - gap
+
+
+def _stacked(column: list[Cell], headed: bool, signs: str) -> list[Cell]:
+    """A column of numbers, each broken before the first of `signs` that it has."""
+
+    def broken(text: str) -> Cell:
+        sign = next((sign for sign in signs if f" {sign}" in text), "")
+        return text.replace(f" {sign}", f"\n{sign}").split("\n") if sign else [text]
+
+    cells = [broken(text) for (text,) in column[headed:]]
+    if not headed:
+        return cells
+    longest_word = max(map(cell_len, column[0][0].split()), default=1)
+    return [_wrap(column[0][0], max(_width(cells), min(longest_word, _NARROWEST_TEXT))), *cells]
+
+
+def _blocks(numbers: list[list[Cell]], room: int, gap: int) -> list[list[list[Cell]]]:
+    """Runs of columns that each fit `room`. The last three, a board's costs, stay together."""
+    units = [[column] for column in numbers]
+    if _span(numbers[-3:], gap) <= room:
+        units[-3:] = [numbers[-3:]]
+    blocks: list[list[list[Cell]]] = [[]]
+    for unit in units:
+        if blocks[-1] and _span(blocks[-1] + unit, gap) > room:
+            blocks.append([])
+        blocks[-1] += unit
+    return blocks
+
+
+def _wrapped(columns: list[list[Cell]], room: int) -> list[list[Cell]]:
+    """Columns of text within `room`, which the widest give way to first."""
+    widths = sorted(map(_width, columns))
+    fair = ((room - sum(widths[:whole])) // (len(widths) - whole) for whole in range(len(widths)))
+    most = max(4, max(fair, default=0))
+    return [[_wrap(cell, most) for (cell,) in column] for column in columns]
+
+
+def _wrap(text: str, width: int) -> Cell:
+    """Break between a model's parts where that is enough, else between words or options."""
+    if cell_len(text) <= width:
+        return [text]
+    lines = [""]
+    for part in re.split(r"(?<= )(?=\+ )", text):
+        for word in (
+            [part] if cell_len(part.rstrip()) <= width else re.split(r"(?<=[ :])|(?<=\S,)(?=\D)", part)
+        ):
+            if lines[-1] and cell_len((lines[-1] + word).rstrip()) > width:
+                lines.append("")
+            if cell_len(word.rstrip()) > width:
+                lines[-1:] = chop_cells(word, width)
+            else:
+                lines[-1] += word
+    return [line.strip() for line in lines if line.strip()] or [""]
+
+
+def _grid(texts: list[list[Cell]], numbers: list[list[Cell]], gap: int, headed: bool) -> list[str]:
+    widths, lines = [_width(column) for column in texts + numbers], []
+    for place, row in enumerate(zip(*texts, *numbers, strict=True)):
+        for parts in zip_longest(*row, fillvalue=""):
+            spaces = [" " * (width - cell_len(part)) for part, width in zip(parts, widths, strict=True)]
+            padded = (
+                part + space if column < len(texts) else space + part
+                for column, (part, space) in enumerate(zip(parts, spaces, strict=True))
+            )
+            lines.append((" " * gap).join(padded).rstrip())
+        if headed and not place:
+            lines.append("─" * (sum(widths) + gap * (len(widths) - 1)))
+    return lines

@@ -1,0 +1,98 @@
+// One row in full: scores, confusion matrix, curves and the command that reproduces it.
+
+const METRICS = { accuracy: "Accuracy", f1: "F1", precision: "Precision", recall: "Recall" };
+const PANEL = { width: 320, height: 200 };
+const meanText = ([mean, , , spread]) => fixed(mean) + (spread == null ? "" : ` ± ${fixed(spread)}`);
+const intervalText = ([, low, high]) => `[${fixed(low)}, ${fixed(high)}]`;
+const panel = (title, ...content) => h("section", {}, h("h3", {}, title), content);
+
+function openDetails(group, board, row) {
+  const dialog = byId("details");
+  const fact = (name, value, remark) =>
+    h("div", {}, h("span", { class: "label" }, name), h("b", {}, value), h("small", {}, remark));
+  const where = `${group.data}, split ${board.split}, protocol ${group.protocol}`;
+  const facts = [
+    Object.entries(METRICS).map(([key, name]) => fact(`${name} %`, meanText(row.scores[key]), intervalText(row.scores[key]))),
+    COSTS.map((name, i) => fact(name, row.costText[i], ["trainable", "MACs a sample", "ms at batch 1"][i])),
+  ];
+  const remarks = [
+    row.tied && row !== board.rows[0] && "≈ Its accuracy cannot be told from the best.",
+    row.improving && "↑ Still improving at its last epoch.",
+    row.uncounted.length > 0 && `+ Not counted: ${row.uncounted.join(", ")}.`,
+    row.cost[LATENCY] != null && `Latency on ${board.device}.`,
+    row.kernels.length > 0 && `* With tuned kernels: ${row.kernels.join(", ")}.`,
+  ];
+  const content = h(
+    "div",
+    {},
+    h(
+      "div",
+      { class: "spread" },
+      h("div", {}, h("h2", { id: "details-name" }, row.name), h("small", {}, `Rank ${row.rank} on ${where} · ${plural(row.runs.length, "seed")}`)),
+      h("button", { class: "plain", "aria-label": "Close", onclick: () => dialog.close() }, "✕"),
+    ),
+    h("div", {}, h("div", { class: "facts" }, facts), notes(remarks)),
+    h("div", { class: "panels" }, confusionPanel(board, row), trainingPanels(row)),
+    row.stress.length > 0 && h("div", { class: "panels" }, row.stress.map(stressPanel)),
+    commandPanel(row),
+  );
+  dialog.replaceChildren(content);
+  dialog.onclick = ({ target }) => target === dialog && dialog.close();
+  tip.hidden = true;
+  dialog.showModal();
+}
+
+function confusionPanel({ classes }, { confusion, recall, runs }) {
+  const heading = (name) => h("th", { title: name }, name);
+  const line = (counts, i) => {
+    const total = counts.reduce((a, b) => a + b) || 1;
+    const cells = counts.map((count) => h("td", { style: `--share:${(55 * count) / total}%` }, `${count}`));
+    return h("tr", {}, heading(classes[i]), cells, h("td", {}, fixed(recall[i])));
+  };
+  const head = h("thead", {}, h("tr", {}, h("th", {}), classes.map(heading), heading("Recall %")));
+  const matrix = h("table", { class: "confusion" }, head, h("tbody", {}, confusion.map(line)));
+  const note = `Rows are true classes and columns predicted ones, summed over ${plural(runs.length, "seed")}.`;
+  const section = panel("Confusion matrix", h("div", { class: "scroll" }, matrix), notes([note]));
+  section.classList.toggle("wide", classes.length > 3);
+  return section;
+}
+
+function trainingPanels({ curves, runs }) {
+  if (!curves.length) return panel("Training", notes(["Fitted in one step, with no epochs."]));
+  const series = (which, hue, scale) =>
+    curves.map((seed) => ({ hue, points: seed[which].map((v, epoch) => [epoch + 1, v / scale]) }));
+  const layout = { ...PANEL, x: linearAxis([0, ...curves.map(([loss]) => loss.length)], 1), xTitle: "Epoch" };
+  const seeds = runs.length > curves.length ? `each of the first ${curves.length} seeds` : "each seed";
+  return [
+    panel(
+      "Loss",
+      lineChart({ ...layout, yTitle: "Loss" }, [...series(0, "c0", 1000), ...series(1, "c2", 1000)]),
+      legend([["Training", "c0"], ["Validation", "c2"]]),
+    ),
+    panel(
+      "Validation accuracy",
+      lineChart({ ...layout, yTitle: "Accuracy %", leastStep: 1 }, series(2, "c2", 10)),
+      legend([[`A line for ${seeds}`, "c2"]]),
+    ),
+  ];
+}
+
+function stressPanel({ name, unit, levels, accuracy }) {
+  const layout = { ...PANEL, height: 160, x: labelAxis(levels, PANEL.width), y: linearAxis([0, 100]) };
+  const series = { hue: "c3", points: [...accuracy.entries()], tip: (i, v) => `${levels[i]} ${unit}: ${fixed(v)}%` };
+  return panel(`Stress: ${name}`, lineChart({ ...layout, xTitle: unit, yTitle: "Accuracy %" }, [series]));
+}
+
+function commandPanel({ command, needs, runs }) {
+  const code = h("pre", {}, command);
+  const copy = async ({ target }) => {
+    getSelection().selectAllChildren(code);
+    await navigator.clipboard?.writeText(command).then(() => (target.textContent = "Copied"), () => {});
+  };
+  return panel(
+    "Reproduce",
+    h("div", { class: "spread" }, code, h("button", { class: "plain", onclick: copy }, "Copy")),
+    notes([needs.length > 0 && `Install first: ${needs.join(", ")}.`, `Runs: ${runs.join(", ")}`]),
+  );
+}
+
