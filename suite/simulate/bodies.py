@@ -38,7 +38,7 @@ def solve_fields(description: Description, threads: int | None = None) -> NDArra
 
 def scan_clouds(description: Description) -> NDArray[np.float32]:
     """Clouds (bodies, aspects, points, 3). Each view has its own random beams."""
-    aspects = description.aspects.values
+    aspects = description.aspects.values.tolist()
     clouds = np.empty((len(description.body), len(aspects), description.points, 3), np.float32)
     with progress("Scanning", len(clouds) * len(aspects)) as advance:
         for label, view in np.ndindex(clouds.shape[:2]):

@@ -61,8 +61,10 @@ def distance_to_piece(points: Corners, start: Corners, end: Corners) -> NDArray[
 
 
 def _pairs(text: str) -> list[list[str]]:
-    text = re.sub(r"\s*,\s*", ",", re.sub(r"[)\]]\s*,?|[(\[;]", " ", text))
-    return [pair.split(",") for pair in text.replace("−", "-").replace(", ", " ").strip(" ,").split()]
+    """Corners are set apart by brackets, semicolons or lines, or else by the space after each ρ,z."""
+    text = text.replace("−", "-")
+    text = re.sub(r"([^,\s;()\[\]]\s?,\s*[^,\s;()\[\]]+),?\s+", r"\1;", text)
+    return [pair for part in re.split(r"[;()\[\]\n]", text) if (pair := part.replace(",", " ").split())]
 
 
 def _numbers(pairs: ArrayLike) -> Corners:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from zoo.errors import require
 
-MAX_DEFAULT_THREADS = 8  # a solver thread can hold most of a gigabyte
+MAX_DEFAULT_THREADS = 8  # a solver thread can hold a gigabyte
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

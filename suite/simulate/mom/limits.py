@@ -35,7 +35,7 @@ def check_size(corners: Corners, frequencies: NDArray[np.float64], refine: float
     ):
         require(
             size * high / LIGHT_SPEED <= limit,
-            f"The profile's {what}, {size:g} m, is {size * high / LIGHT_SPEED:,.4g} wavelengths at "
+            f"The profile's {what}, {size:g} m, is {size * high / LIGHT_SPEED:,.1f} wavelengths at "
             f"{high:g} Hz, past the solver's limit of {limit}. {units}",
         )
     require(

@@ -31,7 +31,8 @@ def fill(mesh: Mesh, modes: range, checkpoint: Callable[[], None]) -> NDArray[np
     """The matrices (modes, unknowns, unknowns). `checkpoint` is called often, and may raise."""
     matrices = np.zeros((len(modes), mesh.unknowns, mesh.unknowns), np.complex64)
     fine = mesh.sample(extra=6)
-    gram = sum((part * (fine.weight / fine.rho)) @ part.T for part in (fine.along, fine.around)).tocoo()
+    along, around = ((part * (fine.weight / fine.rho)) @ part.T for part in (fine.along, fine.around))
+    gram = (along + around).tocoo()
     matrices[:, gram.row, gram.col] = MAGNETIC / 2 * gram.data
 
     start, end = mesh.nodes[:-1], mesh.nodes[1:]

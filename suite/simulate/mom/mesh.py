@@ -58,7 +58,9 @@ class Mesh:
 
     def __init__(self, corners: Corners, refine: float = 1.0) -> None:
         self.ring = bool(corners[0, 0] > 0)
-        longest = min(LONGEST, _lengths(corners).sum() / 8) / refine
+        # Small bodies need shorter elements, and so do thin rods, whose currents resonate from end to end.
+        longest = np.clip(8 * corners[:, 0].max(), LONGEST / 2, LONGEST)
+        longest = min(longest, np.ptp(corners, axis=0).max() / 6) / refine
         corners = _simplify(corners, self.ring, longest / 5000)
         self.nodes = _cut(corners, self.ring, longest)
         self.length = _lengths(self.nodes)

@@ -40,6 +40,9 @@ def scattering(
     check_size(corners, frequencies, refine)
     middle = corners[0, 1] - centred(corners)[0, 1]
 
+    # Numba compiles here and not in a worker thread, where Ctrl-C would have to wait for it.
+    fill(Mesh(read_profile("0,0 1,0 0,1")), range(1), lambda: None)
+
     def solve(frequency: float, checkpoint: Callable[[], None]) -> NDArray[np.complex128]:
         k = wavenumber(frequency)
         echo = _solve(Mesh(k * centred(corners), refine), theta, checkpoint) / k
