@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo.layers import Linear, MultiHeadAttention, SharedMLP
+from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
 PATCH = 4
@@ -37,13 +38,16 @@ class Astt(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(self.patches(x).flatten(2))
 
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
+
 
 class Block(nn.Module):
     """Residual steps of convolution, thresholded window attention and feed-forward on (B, T, dim)."""
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.conv = nn.Conv1d(dim, dim, 3, padding=1, groups=dim)
+        self.conv = nn.Conv1d(dim, dim, 3, padding=1, groups=dim, bias=False)
         self.attention = nn.Sequential(nn.LayerNorm(dim), WindowAttention(dim), SoftThreshold(dim))
         self.feed_forward = nn.Sequential(nn.LayerNorm(dim), Linear(dim, dim), nn.GELU(), Linear(dim, dim))
 
@@ -72,7 +76,9 @@ class SoftThreshold(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.share = nn.Sequential(nn.Linear(dim, dim), nn.ReLU(), nn.Linear(dim, dim), nn.Sigmoid())
+        self.share = nn.Sequential(
+            nn.Linear(dim, dim, bias=False), nn.ReLU(), nn.Linear(dim, dim, bias=False), nn.Sigmoid()
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
         level = tokens.abs().mean(1, keepdim=True)

@@ -1,7 +1,7 @@
 """A plain one-dimensional CNN, after LeCun et al. 1998.
 
-Chosen here: five stages of convolution, batch norm, ReLU and max pooling, in which a token sees 218 cells, and
-a classifier on the mean token.
+Chosen here: five stages of convolution, batch norm, ReLU and max pooling, in which a token sees 218 cells,
+and a classifier on the pooled tokens.
 """
 
 from itertools import pairwise
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from zoo.errors import require
 from zoo.layers.conv import ConvStage
+from zoo.layers.readout import Readout
 
 
 class Cnn(nn.Module):
@@ -27,3 +28,6 @@ class Cnn(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.stages(x).transpose(1, 2)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)

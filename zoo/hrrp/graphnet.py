@@ -6,13 +6,17 @@ the adjacency uses their mean.
 """
 
 import math
+import warnings
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch_geometric.nn import DenseGraphConv
 
 from zoo import ops
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # it scripts functions at import, which torch deprecates
+    from torch_geometric.nn import DenseGraphConv
 
 FEATURES = 32
 MAX_TOKENS = 128
@@ -59,8 +63,12 @@ class RangeGraphConv(nn.Module):
     def forward(self, nodes: Tensor, amplitude: Tensor) -> Tensor:
         """`nodes` (B, width, L) and `amplitude` (B, 1, L) -> (B, L, out)."""
         length = nodes.shape[2]
-        ops.declare_macs("matmul", nodes.numel() * length, executed=0)
-        spectrum = torch.view_as_real(torch.fft.rfft(F.pad(amplitude * nodes, (0, self.period - length))))
+        # The textbook form has the dense product in place of the two transforms.
+        signals = nodes.shape[0] * nodes.shape[1]
+        ops.declare_macs("matmul", signals * length * length, executed=0)
+        ops.declare_macs("fft", signals * -2 * self.period * int(math.log2(self.period)), executed=0)
+        weighted = F.pad(amplitude * nodes, (0, self.period - length))
+        spectrum = torch.view_as_real(torch.fft.rfft(weighted))
         spread = torch.fft.irfft(torch.view_as_complex(spectrum * self.response), self.period)
         neighbours = amplitude * spread[..., :length]
         return self.conv.lin_rel(neighbours.transpose(1, 2)) + self.conv.lin_root(nodes.transpose(1, 2))

@@ -1,12 +1,13 @@
 """Mamba (Gu and Dao 2023, "Linear-Time Sequence Modeling with Selective State Spaces") along range.
 
-Chosen here: a convolutional stem makes the tokens, norms are LayerNorm, and the classifier reads the mean token.
+Chosen here: a convolutional stem makes the tokens, norms are LayerNorm, and the classifier pools the tokens.
 """
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.layers import Mamba
+from zoo.layers.readout import Readout
 from zoo.layers.stem import Stem
 
 
@@ -25,3 +26,6 @@ class Mamba1d(nn.Module):
         for block in self.blocks:
             tokens = tokens + block(tokens)
         return self.norm(tokens)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)

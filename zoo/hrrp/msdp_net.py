@@ -1,8 +1,11 @@
-"""MSDP-Net: "A Multi-Scale Domain Perception Network for HRRP Target Recognition", section 3.
+"""Li et al. 2025, "MSDP-Net: A Multi-Scale Domain Perception Network for HRRP Target Recognition".
 
-The layer sizes are those that give the paper's parameter counts. Chosen here: a profile is padded with
-zeros to a multiple of 8 cells, a spectral bin of zero has no phase and stays zero, and the SE and CBAM of
-Table 8 reduce by 4 with no biases.
+The layer sizes are those that give the paper's parameter counts. Equations 6 and 7 lift a coarse scale to the
+finer one's cells. The authors' code (github.com/WLscdoor/MSDP-Net) draws each finer scale onto the coarsest
+cells instead, and only that gives the paper's FLOPs, so it is the default.
+
+Chosen here: a profile is padded with zeros to a multiple of 8 cells, a spectral bin of zero has no phase and
+stays zero, and the SE and CBAM of Table 8 reduce by 4 with no biases.
 """
 
 from collections.abc import Callable
@@ -26,6 +29,7 @@ class MsdpNet(nn.Module):
     """Tokens hold all four fused scales at the coarsest rate, so their mean is the input of section 3.4.
 
     `block` is the DP block or what replaces it; `sp`, `fp` and `hsf` switch off the parts of Tables 4 and 5.
+    `fusion` follows the authors' code or the paper's equations.
     """
 
     def __init__(
@@ -38,6 +42,7 @@ class MsdpNet(nn.Module):
         sp: bool = True,
         fp: bool = True,
         hsf: bool = True,
+        fusion: Literal["code", "equations"] = "code",
     ) -> None:
         super().__init__()
         require(width % HEADS == 0, f"width must be a multiple of its {HEADS} heads, not {width}.")
@@ -60,7 +65,9 @@ class MsdpNet(nn.Module):
             self.projections.append(
                 nn.Sequential(*modulation, nn.Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden))
             )
-        self.fusions = nn.ModuleList(ScaleFusion(hidden) for _ in range(SCALES - 1) if hsf)
+        self.fusions = nn.ModuleList(
+            ScaleFusion(hidden, fusion == "equations") for _ in range(SCALES - 1) if hsf
+        )
 
     def forward(self, x: Tensor) -> Tensor:
         x = F.pad(x, (0, self.padding))
@@ -157,10 +164,11 @@ class CellGate(nn.Module):
 
 
 class ScaleFusion(nn.Module):
-    """Lifts `coarse` (B, S, dim) to the cells of `fine` (B, T, dim), and blends the two."""
+    """Blends two scales (B, T, dim) on the cells of the fine one if `lift`, else of the coarse one."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, lift: bool) -> None:
         super().__init__()
+        self.lift = lift
         self.gate = nn.Sequential(
             nn.LayerNorm(2 * dim),
             Linear(2 * dim, dim),
@@ -172,12 +180,14 @@ class ScaleFusion(nn.Module):
         )
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        kept, moved = (fine, coarse) if self.lift else (coarse, fine)
         # Equation 6, a softmax of cosines, is one head of attention with its 1/√d undone.
-        query = F.normalize(fine, dim=2, eps=1e-6) * fine.shape[2] ** 0.5
-        key = F.normalize(coarse, dim=2, eps=1e-6)
-        lifted = ops.attention(query[:, :, None], key[:, :, None], coarse[:, :, None])[:, :, 0]
-        gate = self.gate(torch.cat([fine, lifted], dim=2))
-        return gate * fine + (1 - gate) * lifted  # equation 7
+        query = F.normalize(kept, dim=2, eps=1e-6) * kept.shape[2] ** 0.5
+        key = F.normalize(moved, dim=2, eps=1e-6)
+        value = moved if self.lift else key  # the authors' code moves unit vectors
+        moved = ops.attention(query[:, :, None], key[:, :, None], value[:, :, None])[:, :, 0]
+        gate = self.gate(torch.cat([kept, moved], dim=2))
+        return gate * kept + (1 - gate) * moved  # equation 7
 
 
 def _bottleneck(dim: int) -> nn.Sequential:

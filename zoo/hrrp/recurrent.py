@@ -1,13 +1,14 @@
 """Recurrent baselines: Elman 1990, LSTM (Hochreiter and Schmidhuber 1997) and GRU (Cho et al. 2014).
 
-Chosen here: a step reads a half-overlapping window of cells through a batch-normalised linear layer, and the
-classifier reads the mean state. A last state would have to outlive the empty cells behind the target.
+Chosen here: a step reads a window of at least 32 cells through a batch-normalised linear layer, and the
+classifier pools all states. A last state would have to outlive the empty cells behind the target.
 """
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.layers import SharedMLP
+from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
 
@@ -26,13 +27,16 @@ class Recurrent(nn.Module):
         bidirectional: bool = False,
     ) -> None:
         super().__init__()
-        self.windows = Windows(length, steps)
+        self.windows = Windows(length, steps, min_size=32)
         self.embed = SharedMLP(channels * self.windows.size, hidden)
         self.recurrence = self.cell(hidden, hidden, layers, batch_first=True, bidirectional=bidirectional)
         self.out_dim = 2 * hidden if bidirectional else hidden
 
     def forward(self, x: Tensor) -> Tensor:
         return self.recurrence(self.embed(self.windows(x).flatten(2)))[0]
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
 
 
 class Rnn(Recurrent):

@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.layers.conv import ConvNorm
+from zoo.layers.readout import Readout
 
 
 class ResNet1d(nn.Module):
@@ -23,6 +24,9 @@ class ResNet1d(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(x).transpose(1, 2)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
 
 
 class BasicBlock(nn.Module):

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo.layers.conv import ConvNorm, ConvStage
+from zoo.layers.readout import Readout
 
 STEM_WIDTH = 48
 WIDTHS = (32, 32, 32, 32, 32)
@@ -19,7 +20,7 @@ WIDTHS = (32, 32, 32, 32, 32)
 class SaNet(nn.Module):
     """Every stage is pooled to the rate of the deepest, one token for 32 cells."""
 
-    out_dim = 48
+    out_dim = 44
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -35,3 +36,6 @@ class SaNet(nn.Module):
             x = stage(x)
             features.append(F.max_pool1d(lateral(x), 2 ** (len(WIDTHS) - depth), ceil_mode=True).relu())
         return (torch.stack(features, dim=1) * self.contribution.softmax(0)).sum(1).transpose(1, 2)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)

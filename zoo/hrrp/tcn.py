@@ -1,7 +1,7 @@
 """The temporal convolutional network of Bai, Kolter and Koltun 2018: dilated causal residual blocks.
 
 Chosen here: steps are windows of cells, as for the recurrent baselines; there are just enough levels for the
-last step to see the first; batch norm stands in for weight norm and dropout; the classifier reads the mean step.
+last step to see the first; batch norm stands in for weight norm and dropout; the classifier pools all steps.
 """
 
 from typing import Annotated
@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from zoo.layers import SharedMLP
+from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
 
@@ -37,9 +38,12 @@ class Tcn(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.levels(self.embed(self.windows(x).flatten(2)))
 
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
+
 
 class Level(nn.Module):
-    """A residual block of two causal convolutions on (B, T, width), each a linear layer on its stacked taps."""
+    """A residual block of two causal convolutions on (B, T, width), as linear layers on stacked taps."""
 
     def __init__(self, width: int, kernel: int, dilation: int) -> None:
         super().__init__()

@@ -37,7 +37,7 @@ class Template(Classical):
         self._calibrate(self.scores(self.templates[own], without=own).float().cpu(), labels[held])
 
     def scores(self, rows: Tensor, without: Tensor | None = None) -> Tensor:
-        """−log of the cosine distance to each class. `without` names, for each row, a template to pass over."""
+        """−log of the cosine distance to each class. `without` gives each row a template to skip."""
         rows = F.normalize(rows, dim=1)
         nearest = rows.new_full((rows.shape[0], self.out_dim), -2.0)
         for start in range(0, self.labels.shape[0], CHUNK):

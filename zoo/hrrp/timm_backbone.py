@@ -1,8 +1,8 @@
 """Any backbone of timm (Wightman 2019) on an image of the profile.
 
 The image is a Gramian angular summation field (Wang and Oates 2015) or a spectrogram, with one plane for each
-channel. Chosen here: the image's size and scaling, and a LayerNorm and mean pooling in place of each
-backbone's own classifier.
+channel. Chosen here: the image's size and scaling, and a LayerNorm and the zoo's read-out in place of
+each backbone's own classifier.
 """
 
 import math
@@ -16,6 +16,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from zoo.errors import ZooError, require
+from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
 DEFAULT_SIZE = 128
@@ -48,6 +49,9 @@ class TimmBackbone(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self._encode(self.image(x))
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
 
     def _encode(self, image: Tensor) -> Tensor:
         features = self.backbone.forward_features(image)

@@ -1,12 +1,13 @@
 """The Transformer encoder of Vaswani et al. 2017, "Attention Is All You Need".
 
-Chosen here: a convolutional stem makes the tokens, and the classifier reads their mean.
+Chosen here: a convolutional stem makes the tokens, and the classifier pools them.
 """
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.layers import Positions, TransformerLayer
+from zoo.layers.readout import Readout
 from zoo.layers.stem import Stem
 
 
@@ -28,3 +29,6 @@ class Transformer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layers(self.positions(self.stem(x)))
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)

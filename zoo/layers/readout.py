@@ -1,0 +1,19 @@
+"""The classifier of the encoders whose papers prescribe none."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Readout(nn.Module):
+    """(B, T, dim) -> logits, from the batch-normalised mean and maximum of the tokens.
+
+    A mean over mostly empty cells varies little between samples, and a bare linear layer on it spends a
+    short training run growing its weights.
+    """
+
+    def __init__(self, dim: int, num_classes: int) -> None:
+        super().__init__()
+        self.norm, self.linear = nn.BatchNorm1d(2 * dim), nn.Linear(2 * dim, num_classes)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.linear(self.norm(torch.cat([tokens.mean(1), tokens.max(1).values], dim=1)))
