@@ -71,15 +71,15 @@ def _write_table(rows: list[dict[str, Any]], file: IO[str]) -> None:
 
 
 def _write_csv(rows: list[dict[str, Any]], file: IO[str]) -> None:
-    from suite.report.formats.csv import as_text
+    from suite.report.formats.spreadsheet import inert
 
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["source", "class", *(f"p_{name}" for name in rows[0]["probabilities"])])
     for row in rows:
         writer.writerow(
             [
-                as_text(row["source"]),
-                as_text(row["class"]),
+                inert(row["source"]),
+                inert(row["class"]),
                 *(f"{p:.7g}" for p in row["probabilities"].values()),
             ]
         )

@@ -18,6 +18,7 @@ from suite.sweep.live import LiveView
 from suite.sweep.worker import Event, Order, WorkerLost, pack_plan
 from zoo.errors import ZooError
 
+_CHECKPOINT_SECONDS = 1
 _TRIES = 3  # for a run whose worker is lost
 
 
@@ -69,7 +70,7 @@ class Pool:
             packed = pack_plan(plan)
         self.view.started(plan)
         for tries_left in reversed(range(_TRIES)):
-            order = Order(packed, self.store.checkpoint(plan.id), self.threads)
+            order = Order(packed, self.store.checkpoint(plan.id), self.threads, _CHECKPOINT_SECONDS)
             try:
                 for kind, content in worker.run(order, plan.dataset):
                     if kind == "done":

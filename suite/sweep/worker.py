@@ -22,7 +22,6 @@ from suite.train.checkpoint import Checkpoint
 from zoo.errors import ZooError
 from zoo.registry import KINDS, entries
 
-_CHECKPOINT_SECONDS = 2
 # ("epoch", History), ("checkpoint", bytes), and last ("done", Outcome) or ("failed", message)
 Event = tuple[str, Any]
 
@@ -38,6 +37,7 @@ class Order:
     plan: bytes
     checkpoint: bytes | None
     threads: int
+    checkpoint_seconds: float
 
 
 def pack_plan(plan: Plan) -> bytes:
@@ -69,7 +69,7 @@ def fulfil(order: Order, dataset: Dataset, device: str, send: Callable[[Event], 
         torch.set_num_threads(order.threads)
         plan = replace(pickle.loads(order.plan), dataset=dataset)
         checkpoint = Checkpoint(
-            order.checkpoint, lambda state: send(("checkpoint", state)), _CHECKPOINT_SECONDS
+            order.checkpoint, lambda state: send(("checkpoint", state)), order.checkpoint_seconds
         )
         send(
             (
