@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
 
 METRICS = ("accuracy", "f1", "precision", "recall")
 Labels = NDArray[np.integer[Any]]
@@ -22,7 +23,7 @@ def confusion_matrix(label: Labels, predicted: Labels, classes: int) -> NDArray[
 
 def scores(confusion: NDArray[Any]) -> dict[str, float]:
     """The metrics. As in scikit-learn, macro averages run over the classes that occur or are predicted."""
-    tallies = np.stack([confusion.diagonal(), confusion.sum(1), confusion.sum(0)]).astype(float)
+    tallies = np.array([confusion.diagonal(), confusion.sum(1), confusion.sum(0)], float)
     return dict(zip(METRICS, _metrics(tallies[:, tallies.any(0)]).tolist(), strict=True))
 
 
@@ -44,27 +45,40 @@ def intervals(label: Labels, predicted: Labels, view: Labels) -> dict[str, tuple
     With few views a class, the bootstrap of a macro average is too narrow, and that of F1 also too low.
     Both are corrected.
     """
-    predicted = np.atleast_2d(predicted)
     table = np.vstack([label, predicted])
     occurs = np.bincount(table.ravel()) > 0
-    codes, count = (occurs.cumsum() - 1)[table], int(occurs.sum())
+    codes, count = table if occurs.all() else (occurs.cumsum() - 1)[table], int(occurs.sum())
     alike, tallies = _kinds_of_view(codes[0], codes[1:], view, count)
     views = int(alike.sum())
-    shapes = np.concatenate([np.full(2 * count, 0.5 / count), alike])
-    tallies = np.vstack([_prior_views(count) * (len(label) / views), tallies])
+    shapes = np.concatenate([[0.5 / count] * (2 * count), alike])
+    tallies = np.concatenate([_prior_views(count) * (len(label) / views), tallies])
+    totals = np.array([alike @ tallies[2 * count :], shapes @ tallies])
+    found, with_prior = _metrics(totals.T.reshape(3, count, 2)).T.tolist()
     weights = np.array([_gamma(shape, slot) for slot, shape in enumerate(shapes.tolist())])
-    drawn = _metrics((tallies.T.astype(np.float32) @ weights).reshape(3, count, _DRAWS))
-    totals = np.stack([alike @ tallies[2 * count :], shapes @ tallies], axis=1)
-    found, with_prior = _metrics(totals.reshape(3, count, 2)).T
-    mean = drawn.mean(1, dtype=float)
+    drawn = _macro(*(tallies.T.astype(np.float32) @ weights).reshape(3, count, _DRAWS))
+    means = (drawn.sum(1) / _DRAWS).tolist()
     drawn.sort()
-    ends = drawn[:, [_DRAWS // 40, -1 - _DRAWS // 40]].astype(float)
     a_class = max(views / count, 2)
-    ends[1:] = mean[1:, None] + (ends[1:] - mean[1:, None]) * math.sqrt((a_class + 1) / (a_class - 1))
+    widen = math.sqrt((a_class + 1) / (a_class - 1))
     # F1 is concave: a sample's falls short of the truth by about as much as a draw's does of the sample's.
-    ends[1] += 2 * (with_prior[1] - mean[1])
-    low, high = np.minimum(ends[:, 0], found).clip(0), np.maximum(ends[:, 1], found).clip(0, 1)
-    return dict(zip(METRICS, zip(low.tolist(), high.tolist(), strict=True), strict=True))
+    centres = [2 * with_prior[1] - means[0], *means[1:]]
+    ends = [_accuracy_interval(shapes, *tallies.reshape(-1, 3, count).sum(2).T[:2])] + [
+        [centre + widen * (float(draws[place]) - mean) for place in (_DRAWS // 40, -1 - _DRAWS // 40)]
+        for draws, mean, centre in zip(drawn, means, centres, strict=True)
+    ]
+    return {
+        name: (max(min(low, score), 0.0), min(max(high, score), 1.0))
+        for name, score, (low, high) in zip(METRICS, found, ends, strict=True)
+    }
+
+
+def _accuracy_interval(shapes: Floats, hits: Floats, sizes: Floats) -> list[float]:
+    """That of the beta distribution with the bootstrap's mean and variance, so that no draw adds noise."""
+    total, views = float(shapes @ sizes), float(shapes.sum())
+    mean = float(shapes @ hits) / total
+    variance = float(shapes @ (hits - mean * sizes) ** 2) / total**2 * views / (views + 1)
+    worth = max(mean * (1 - mean) / variance - 1, 1)  # in single samples
+    return betaincinv(mean * worth, (1 - mean) * worth, (0.025, 0.975)).tolist()
 
 
 @functools.lru_cache(8)
@@ -80,16 +94,22 @@ def _gamma(shape: float, slot: int) -> NDArray[np.float32]:
     return np.random.default_rng(slot).standard_gamma(shape, _DRAWS).clip(1e-20).astype(np.float32)
 
 
-def _metrics(tallies: NDArray[Any]) -> NDArray[Any]:
+def ranks(values: Labels) -> Labels:
+    """Each value's place among the distinct ones: `np.unique`'s inverse, without its overhead."""
+    ordered = np.sort(values)
+    return np.searchsorted(ordered[:-1][ordered[1:] != ordered[:-1]], values)
+
+
+def _metrics(tallies: Floats) -> Floats:
     """`METRICS` along the first axis, from (3, classes, ...): hits, true and predicted counts."""
     hits, true, claimed = tallies
+    return np.concatenate([[hits.sum(0) / true.sum(0)], _macro(hits, true + 1e-300, claimed + 1e-300)])
 
-    def macro(top: Floats, bottom: Floats) -> Floats:
-        return (top / (bottom + (bottom == 0))).sum(0) / len(top)
 
-    return np.array(
-        [hits.sum(0) / true.sum(0), macro(2 * hits, true + claimed), macro(hits, claimed), macro(hits, true)]
-    )
+def _macro(hits: NDArray[Any], true: NDArray[Any], claimed: NDArray[Any]) -> NDArray[Any]:
+    """F1, precision and recall, from counts (classes, ...) that are never zero below the line."""
+    sums = [2 * (hits / (true + claimed)).sum(0), (hits / claimed).sum(0), (hits / true).sum(0)]
+    return np.array(sums) / len(hits)
 
 
 def _kinds_of_view(label: Labels, predicted: Labels, view: Labels, classes: int) -> tuple[Labels, Floats]:
@@ -97,13 +117,16 @@ def _kinds_of_view(label: Labels, predicted: Labels, view: Labels, classes: int)
 
     Returns how many views there are of each kind, and a kind's tallies (3·classes), averaged over seeds.
     """
-    view = np.unique(view, return_inverse=True)[1]
+    view = ranks(view)
     signature = np.zeros(view.max() + 1, np.uint64)
     np.add.at(signature, view, _salt(classes)[label, predicted].sum(0))
-    _, kind, alike = np.unique(signature, return_inverse=True, return_counts=True)
+    kind = ranks(signature)
+    alike = np.bincount(kind)
     first = kind[view] * 3 * classes
-    true, claimed = np.broadcast_arrays(first + label, first + predicted)
-    cells = np.concatenate([true[true == claimed], true.ravel() + classes, claimed.ravel() + 2 * classes])
+    true, claimed = first + label, first + predicted
+    cells = np.concatenate(
+        [claimed[claimed == true], *[true + classes] * len(claimed), *claimed + 2 * classes]
+    )
     totals = np.bincount(cells, minlength=len(alike) * 3 * classes).reshape(len(alike), -1)
     return alike, totals / alike[:, None] / len(predicted)
 

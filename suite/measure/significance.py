@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from suite.measure.scores import Floats, Labels
+from suite.measure.scores import Floats, Labels, ranks
 
 SIGNIFICANCE = 0.05
 
@@ -28,7 +28,7 @@ def paired_test(first: NDArray[np.bool_], second: NDArray[np.bool_], view: Label
     differences, plus what each model's seeds vary by beyond their scatter over views. The degrees of
     freedom are Satterthwaite's. With one seed each this is the paired t-test over views.
     """
-    view = np.unique(view, return_inverse=True)[1]
+    view = ranks(view)
     sizes = np.bincount(view)
     a, b, views = _Seeds(first, view, sizes), _Seeds(second, view, sizes), len(sizes)
     difference = a.accuracy - b.accuracy

@@ -2,20 +2,22 @@
 
 import functools
 import hashlib
+import io
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from tokenize import TokenError
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suite.measure.scores import METRICS, Labels
+from suite.measure.scores import METRICS, Labels, confusion_matrix, scores
 from suite.progress import console
 from suite.records import Record
 from suite.report.filters import pieces
 from suite.report.table import printable
-from suite.store import RECORD, Run, Unreadable
+from suite.store import PREDICTIONS, RECORD, Run, Unreadable
 
 
 class Exam(NamedTuple):
@@ -52,7 +54,7 @@ def scored_runs(runs: Iterable[Run]) -> list[Scored]:
             continue
         try:
             found[run.record.id] = _scored(run, exams)
-        except (Unreadable, OSError) as problem:
+        except Unreadable as problem:
             report_left_out(str(problem))
     return sorted(found.values(), key=lambda run: (run.record.seed, run.record.id))
 
@@ -67,29 +69,48 @@ def right_answers(seeds: list[Scored]) -> NDArray[np.bool_]:
 
 
 def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
-    record, predictions, classes = run.record, run.predictions(), len(run.record.classes)
-    sizes = {len(record.confusion), *map(len, record.confusion), predictions.probability.shape[1]}
+    record, classes = run.record, len(run.record.classes)
+    label, view, predicted = _answers(run)
     curves = record.stress.curves.values() if record.stress else ()
+    confusion = confusion_matrix(label, predicted, classes)
     whole = (
-        sizes == {classes}
-        and sum(map(sum, record.confusion)) == len(predictions.label)
+        confusion.tolist() == record.confusion
+        and all(
+            abs(getattr(record.metrics, name) - score) < 1e-9 for name, score in scores(confusion).items()
+        )
         and set(METRICS) <= set(record.intervals)
         and all(len(curve.levels) == len(curve.accuracy) for curve in curves)
     )
-    key = predictions.label.tobytes() + predictions.view.tobytes()
-    if not whole or (key not in exams and not np.isin(predictions.label, range(classes)).all()):
-        raise Unreadable(f"{run.folder / RECORD} is damaged: its parts and its predictions do not agree.")
+    if not whole:
+        raise Unreadable(f"{run.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree.")
+    key = label.tobytes() + view.tobytes()
     if key not in exams:
-        exams[key] = Exam(hashlib.sha256(key).hexdigest(), predictions.label.copy(), predictions.view.copy())
-    setting = record.config.model_dump_json(exclude={"parts", "sizes", "model_revision", "split"})
-    code = record.config.model_dump_json(include={"parts", "model_revision"})
-    return Scored(
-        record,
-        exams[key],
-        predictions.predicted.astype(np.int32),
-        _canonical(setting) + str(classes),
-        _canonical(code) + spec_key(record.model.hrrp, record.model.pc, record.model.fuse),
-    )
+        exams[key] = Exam(hashlib.sha256(key).hexdigest(), label.copy(), view.copy())
+    setting, code = _keys(record.config.model_dump_json())
+    specs = spec_key(record.model.hrrp, record.model.pc, record.model.fuse)
+    return Scored(record, exams[key], predicted, f"{setting} {classes}", f"{code} {specs}")
+
+
+def _answers(run: Run) -> tuple[Labels, Labels, Labels]:
+    """Labels, views and predicted classes. `np.load` would spend most of its time on equal headers."""
+    path, classes = run.folder / PREDICTIONS, len(run.record.classes)
+    try:
+        content = path.read_bytes()
+        start = content.index(b"\n", 10) + 1
+        table = np.frombuffer(content, _row_type(content[:start]), offset=start)
+        label, predicted = table["label"], table["probability"].argmax(1)
+        if not (label.min() >= 0 and max(label.max(), predicted.max()) < classes):
+            raise ValueError("it has other classes than its record")
+        return label, table["view"], predicted
+    except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
+        raise Unreadable(f"{path} is missing or damaged: {error}") from None
+
+
+@functools.lru_cache(64)
+def _row_type(header: bytes) -> np.dtype[Any]:
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)[2]
 
 
 @functools.lru_cache(8192)
@@ -99,5 +120,9 @@ def spec_key(*specs: str | None) -> str:
 
 
 @functools.lru_cache(8192)
-def _canonical(text: str) -> str:
-    return json.dumps(json.loads(text), sort_keys=True)
+def _keys(config: str) -> tuple[str, str]:
+    """A configuration's data and protocol, and its model's code and options."""
+    setting = json.loads(config)
+    code = [setting.pop("parts"), setting.pop("model_revision")]
+    del setting["sizes"], setting["split"]
+    return json.dumps(setting, sort_keys=True), json.dumps(code, sort_keys=True)

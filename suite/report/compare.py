@@ -8,13 +8,11 @@ from suite.report.answers import Scored, report_left_out, right_answers, scored_
 from suite.report.columns import percent
 from suite.report.rows import collector_paused, mean_and_spread, read_runs
 from suite.report.table import Table
-from suite.store import RECORD, Location, Run, Store
+from suite.store import RECORD, Location, Run, RunReference, Store
 from zoo.errors import ZooError, require
 
-Reference = Location | dict[str, Any]
 
-
-def compare(a: Reference, b: Reference, results: Location = DEFAULT_RESULTS) -> dict[str, Any]:
+def compare(a: RunReference, b: RunReference, results: Location = DEFAULT_RESULTS) -> dict[str, Any]:
     """Test A's accuracy against B's, paired by view. Each is a run's id, folder or record, and stands for
     all seeds of its configuration in `results` and beside that folder."""
     store = Store(results)

@@ -1,14 +1,13 @@
 """Tables on the terminal. Rich's own tables fold numbers, and take a millisecond a row."""
 
-import re
 import sys
 from itertools import zip_longest
 from typing import IO
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from rich.console import Console
 
-from suite.report.table import Table, printable
+from suite.report.table import Table, printable, wrap
 
 _UNLIMITED = 10**6
 _NARROWEST_TEXT = 15
@@ -29,7 +28,7 @@ def table_text(table: Table, width: int = _UNLIMITED, styled: bool = False) -> s
     over follow in a table of their own. A number is never folded or cut."""
 
     def paragraph(text: str, style: int) -> list[str]:
-        return [f"\x1b[{style}m{line}\x1b[0m" if styled else line for line in _wrap(printable(text), width)]
+        return [f"\x1b[{style}m{line}\x1b[0m" if styled else line for line in wrap(printable(text), width)]
 
     headed = any(table.header)
     rows = [[[printable(cell)] for cell in row] for row in [table.header] * headed + table.cells]
@@ -69,7 +68,7 @@ def _stacked(column: list[Cell], headed: bool, signs: str) -> list[Cell]:
     if not headed:
         return cells
     longest_word = max(map(cell_len, column[0][0].split()), default=1)
-    return [_wrap(column[0][0], max(_width(cells), min(longest_word, _NARROWEST_TEXT))), *cells]
+    return [wrap(column[0][0], max(_width(cells), min(longest_word, _NARROWEST_TEXT))), *cells]
 
 
 def _blocks(numbers: list[list[Cell]], room: int, gap: int) -> list[list[list[Cell]]]:
@@ -90,25 +89,7 @@ def _wrapped(columns: list[list[Cell]], room: int) -> list[list[Cell]]:
     widths = sorted(map(_width, columns))
     fair = ((room - sum(widths[:whole])) // (len(widths) - whole) for whole in range(len(widths)))
     most = max(4, max(fair, default=0))
-    return [[_wrap(cell, most) for (cell,) in column] for column in columns]
-
-
-def _wrap(text: str, width: int) -> Cell:
-    """Break between a model's parts where that is enough, else between words or options."""
-    if cell_len(text) <= width:
-        return [text]
-    lines = [""]
-    for part in re.split(r"(?<= )(?=\+ )", text):
-        for word in (
-            [part] if cell_len(part.rstrip()) <= width else re.split(r"(?<=[ :])|(?<=\S,)(?=\D)", part)
-        ):
-            if lines[-1] and cell_len((lines[-1] + word).rstrip()) > width:
-                lines.append("")
-            if cell_len(word.rstrip()) > width:
-                lines[-1:] = chop_cells(word, width)
-            else:
-                lines[-1] += word
-    return [line.strip() for line in lines if line.strip()] or [""]
+    return [[wrap(cell, most) for (cell,) in column] for column in columns]
 
 
 def _grid(texts: list[list[Cell]], numbers: list[list[Cell]], gap: int, headed: bool) -> list[str]:

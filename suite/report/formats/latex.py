@@ -3,12 +3,12 @@
 import functools
 import re
 import unicodedata
-from itertools import product
+from itertools import accumulate, groupby, product
 
 from suite.report.formats import Report
-from suite.report.table import Table, printable
+from suite.report.table import Table, printable, wrap
 
-_ROWS_A_PAGE, _NUMBERS_A_LINE, _FLOATS_HELD = 40, 12, 12
+_LINES_A_PAGE, _NUMBERS_A_LINE, _WIDEST_TEXT, _FLOATS_HELD = 36, 12, 36, 12
 _OPENING = r"""% Compile this file alone, or \input it in a document that loads booktabs and graphicx.
 \expandafter\ifx\csname @nodocument\endcsname\relax \def\zooend{}\else
   \documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs,graphicx}
@@ -56,9 +56,10 @@ def escape(text: str) -> str:
 
 @functools.cache
 def _character(char: str) -> str:
-    letter, *accent = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and "".join(accent) in _ACCENTS:
-        return f"\\{_ACCENTS[accent[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
     return _SYMBOLS.get(char) or f"\\zoochar{{{ord(char):04X}}}{{{char}}}"
 
 
@@ -67,18 +68,14 @@ def _floats(table: Table) -> list[str]:
     texts, numbers = range(table.text_columns), range(table.text_columns, len(table.header))
     notes = " ".join(map(escape, table.notes))
     floats: list[str] = []
-    for left, top in product(
-        range(0, len(numbers), _NUMBERS_A_LINE), range(0, len(table.cells), _ROWS_A_PAGE)
-    ):
+    for left, page in product(range(0, len(numbers), _NUMBERS_A_LINE), _pages(table)):
         shown = [*texts, *numbers[left : left + _NUMBERS_A_LINE]]
-        rows = "".join(
-            " & ".join(_cell(table, row, column) for column in shown) + " \\\\\n"
-            for row in range(len(table.cells))[top : top + _ROWS_A_PAGE]
-        )
+        alignment = "".join("l" if column in texts else "r" for column in shown)
+        rows = "".join(" & ".join(_cell(table, row, column) for column in shown) + " \\\\\n" for row in page)
         floats.append(
-            "\n\\begin{table*}[htbp]\n\\centering\n"
+            "\n\\begin{table*}[tbp]\n\\centering\\setlength{\\tabcolsep}{4pt}\n"
             f"\\caption{{{escape(table.title)}{' (continued)' * bool(floats)}}}\\smallskip\n"
-            f"\\zoofit{{\\begin{{tabular}}{{{'l' * len(texts)}{'r' * (len(shown) - len(texts))}}}\n\\toprule\n"
+            f"\\zoofit{{\\begin{{tabular}}{{{alignment}}}\n\\toprule\n"
             f"{' & '.join(escape(table.header[column]) for column in shown)} \\\\\n\\midrule\n"
             f"{rows}\\bottomrule\n\\end{{tabular}}}}\n"
             f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize {notes}}}\n\\end{{table*}}\n"
@@ -86,6 +83,20 @@ def _floats(table: Table) -> list[str]:
     return floats
 
 
+def _pages(table: Table) -> list[list[int]]:
+    heights = accumulate(max(len(_lines(text)) for text in row[: table.text_columns]) for row in table.cells)
+    pages = groupby(enumerate(heights), key=lambda pair: (pair[1] - 1) // _LINES_A_PAGE)
+    return [[row for row, _ in page] for _, page in pages]
+
+
+def _lines(text: str) -> list[str]:
+    """A long name takes several lines, or the whole table would have to shrink for it."""
+    return wrap(printable(text), _WIDEST_TEXT)
+
+
 def _cell(table: Table, row: int, column: int) -> str:
-    text = escape(table.cells[row][column])
+    lines = _lines(table.cells[row][column])
+    text = r" \\ ".join(map(escape, lines))
+    if len(lines) > 1:
+        return f"\\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}\\end{{tabular}}"
     return f"\\textbf{{{text}}}" if (row, column) in table.bold else text

@@ -25,12 +25,12 @@ def render(report: Report) -> str:
     header = [*dict.fromkeys(key for line in lines for key in line if key != "paper"), "paper"]
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows([_inert(line.get(key)) for key in header] for line in lines)
+    writer.writerow(map(inert, header))
+    writer.writerows([inert(line.get(key)) for key in header] for line in lines)
     return text.getvalue()
 
 
-def _inert(value: Any) -> Any:
+def inert(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return value

@@ -104,3 +104,38 @@ def write_seeds(results, *model, accuracy=0.8, seeds=3, **options):
 
 def _component(name, options, revision):
     return {"name": name, "options": options, "revision": revision, "source": ""}
+
+
+AWKWARD = [
+    "<script>alert(1)</script>",
+    "</script><img src=x onerror=alert(1)><!--",
+    "=1+1",
+    "a_b_ 100% | `c` *d* [e](f) &amp;",
+    "two\nlines\x1b[31m",
+    "[bold]\\input{x} #$^~\"''--",
+    "驱逐舰 é ≈ 🚢 $data",
+]
+
+
+def write_varied(results):
+    """Two splits with every mark: a tie, still improving, tuned kernels, uncounted FLOPs and stress."""
+    for split, drop in (("angle:9", 0), ("angle:180", 0.3)):
+        flagship = {"kernels": {"knn": "numba"}, "latency": 6.0, "params": 838_000, "macs": 190_000_000}
+        for model, accuracy, options in (
+            (("cnn-transformer", "dgcnn", "bica"), 0.95, flagship | {"robustness": 0.7}),
+            (("conformer",), 113 / 120, {"improving": True, "latency": 2.0, "macs": 20_000_000}),
+            ((None, "dgcnn:k=16"), 0.7, {"uncounted": ["aten::sort"], "latency": 4.0, "macs": 1000}),
+            (("cnn",), 0.6, {"latency": 0.5}),
+        ):
+            write_seeds(results, *model, accuracy=accuracy - drop, split=split, **options)
+    return results
+
+
+def write_awkward(results):
+    """Each awkward name as a model and as a class, and some in every other place that takes a name."""
+    for place, name in enumerate(AWKWARD):
+        write_run(
+            results, name, accuracy=0.9 - place / 20, data=AWKWARD[2] + AWKWARD[0], classes=AWKWARD,
+            device=AWKWARD[1], uncounted=[AWKWARD[3]], overrides={"tag": AWKWARD[5]},
+        )  # fmt: skip
+    return results

@@ -70,7 +70,7 @@ def _row(board: Board, row: Row) -> dict[str, Any]:
         "improving": row.still_improving,
         "runs": row.runs,
         "scores": {
-            name: [_percent(each) for each in (mean, *row.intervals[name], row.spread and row.spread[name])]
+            name: [_percent(each) for each in (mean, *row.intervals[name], (row.spread or {}).get(name))]
             for name, mean in row.metrics.items()
         },
         "recall": list(map(_percent, row.class_recall)),

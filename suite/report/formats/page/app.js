@@ -79,14 +79,14 @@ function drawChoices(group, board) {
 function drawHighlights(board, open) {
   const card = (tag, attributes, name, value, remark) =>
     h(tag, { class: "card", ...attributes }, h("span", { class: "label" }, name), h("b", {}, value), h("small", {}, remark));
-  const model = (name, row, value) => row && card("button", { onclick: () => open(row) }, name, value(row), row.name);
+  const model = (name, row, value) => row && card("button", { onclick: () => open(row) }, name, value(row), [row.name, improvingMark(row)]);
   const tied = board.rows.filter((row) => row.tied);
   const least = (axis) => tied.filter((row) => row.cost[axis] > 0).sort((a, b) => a.cost[axis] - b.cost[axis])[0];
   const runs = board.rows.reduce((count, row) => count + row.runs.length, 0);
   show(
     "highlights",
     model("Most accurate", board.rows[0], (row) => `${fixed(accuracy(row))}%`),
-    model("Fastest tied with it", least(LATENCY), (row) => `${row.costText[LATENCY]} ms`),
+    model("Fastest tied with it", least(LATENCY), (row) => row.costText[LATENCY].replace(/[\d.]+/, "$& ms")),
     model("Smallest tied with it", least(PARAMS), (row) => row.costText[PARAMS]),
     card("div", {}, "On this board", plural(board.rows.length, "model"), `${plural(runs, "run")}, ${plural(board.views, "test view")}`),
   );

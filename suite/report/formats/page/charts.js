@@ -58,15 +58,15 @@ const legend = (entries) =>
   h("div", { class: "legend" }, present(entries.map(([name, hue, sign = "●"]) =>
     h("span", {}, h("i", { style: colour(hue) }, sign), name))));
 
-// Each series has a `hue` and `points` as [x, y], and a `tip` if its points are to be marked.
+// Each series has a `hue` and `points` as [x, y], a `tip` if its points are to be marked, and `apart` if not joined.
 function lineChart(layout, series) {
   const y = linearAxis(series.flatMap(({ points }) => points.map(([, v]) => v)), layout.leastStep);
   return chart({ y, ...layout }, (px, py) =>
-    series.map(({ hue, points, tip }) =>
+    series.map(({ hue, points, tip, apart }) =>
       svg(
         "g",
         { style: colour(hue) },
-        points.length > 1 && svg("path", { d: `M${points.map(([a, b]) => `${px(a)},${py(b)}`).join("L")}` }),
+        !apart && svg("path", { d: `M${points.map(([a, b]) => `${px(a)},${py(b)}`).join("L")}` }),
         (tip || points.length === 1) &&
           points.map(([a, b]) => svg("circle", { cx: px(a), cy: py(b), r: 3.5, ...(tip && tooltip(() => tip(a, b))) })),
       ),
@@ -88,7 +88,7 @@ function paretoFront(rows, axis) {
 function tradeoffChart(board, shown, axis, width, open) {
   const rows = shown.filter((row) => row.cost[axis] > 0), missing = shown.length - rows.length;
   if (!rows.length) return h("p", { class: "empty" }, `No model shown has a figure for ${COSTS[axis]}.`);
-  const front = paretoFront(rows, axis), optimal = new Set(front), taken = [];
+  const front = paretoFront(rows, axis), optimal = new Set(front);
   const xTitle = ["Parameters", "FLOPs (MACs a sample)", "Latency, ms"][axis] + ", log scale";
   const x = logAxis(rows.map((row) => row.cost[axis])), y = linearAxis(rows.map(accuracy), 1);
   const drawn = chart({ width, height: 300, x, y, xTitle, yTitle: "Accuracy %" }, (px, py) => {
@@ -100,13 +100,18 @@ function tradeoffChart(board, shown, axis, width, open) {
       const kind = optimal.has(row) ? "dot optimal" : "dot";
       return svg("circle", { class: kind, cx, cy, r, style: colour(row.inputs), onclick: () => open(row), ...tip });
     };
-    // Above and left of the front there are no dots. A name that would cover another is left to its tooltip.
+    // A name goes where it covers no dot and no other name, or else is left to its tooltip.
+    const taken = rows.map(place).map(([a, b]) => [a - 3, a + 3, b]);
     const name = (row) => {
-      const words = row.name.length > 34 ? `${row.name.slice(0, 33)}…` : row.name, size = 6 * words.length;
-      const [cx, cy] = place(row), x = Math.max(cx + 4 - size, 48), y = Math.max(cy - 9, 10);
-      if (taken.some(([a, b, c]) => Math.abs(b - y) < 13 && x < a + c && a < x + size)) return null;
-      taken.push([x, y, size]);
-      return svg("text", { class: "name", x: x + size, y, "text-anchor": "end" }, words);
+      const [cx, cy] = place(row), size = 6 * row.name.length;
+      const free = ([x, y]) =>
+        x > 46 && x + size < width && taken.every(([from, to, level]) => Math.abs(level - y) > 11 || x > to || x + size < from);
+      const spots = [[cx - 9 - size, cy, "end"], [cx - size / 2, cy - 13, "middle"], [cx + 4, cy + 13, "start"], [cx, cy - 13, "start"]];
+      const spot = spots.find(free);
+      if (!spot) return null;
+      const [x, y, anchor] = spot;
+      taken.push([x, x + size, y]);
+      return svg("text", { class: "name", x: x + size * { start: 0, middle: 0.5, end: 1 }[anchor], y: y + 4, "text-anchor": anchor }, row.name);
     };
     const steps = front.map(place).map(([a, b], i) => (i ? `H${a}V${b}` : `M${a},${b}`)).join("");
     const others = rows.filter((row) => !optimal.has(row));

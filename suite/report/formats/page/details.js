@@ -50,7 +50,7 @@ function confusionPanel({ classes }, { confusion, recall, runs }) {
     return h("tr", {}, heading(classes[i]), cells, h("td", {}, fixed(recall[i])));
   };
   const head = h("thead", {}, h("tr", {}, h("th", {}), classes.map(heading), heading("Recall %")));
-  const matrix = h("table", { class: "confusion" }, head, h("tbody", {}, confusion.map(line)));
+  const matrix = h("table", { class: "confusion", style: `min-width:${52 * (classes.length + 2)}px` }, head, h("tbody", {}, confusion.map(line)));
   const note = `Rows are true classes and columns predicted ones, summed over ${plural(runs.length, "seed")}.`;
   const section = panel("Confusion matrix", h("div", { class: "scroll" }, matrix), notes([note]));
   section.classList.toggle("wide", classes.length > 3);
@@ -79,12 +79,13 @@ function trainingPanels({ curves, runs }) {
 
 function stressPanel({ name, unit, levels, accuracy }) {
   const layout = { ...PANEL, height: 160, x: labelAxis(levels, PANEL.width), y: linearAxis([0, 100]) };
-  const series = { hue: "c3", points: [...accuracy.entries()], tip: (i, v) => `${levels[i]} ${unit}: ${fixed(v)}%` };
+  const apart = !/\d/.test(levels.join()); // names, not amounts
+  const series = { hue: "c3", apart, points: [...accuracy.entries()], tip: (i, v) => `${levels[i]} ${unit}: ${fixed(v)}%` };
   return panel(`Stress: ${name}`, lineChart({ ...layout, xTitle: unit, yTitle: "Accuracy %" }, [series]));
 }
 
 function commandPanel({ command, needs, runs }) {
-  const code = h("pre", {}, command);
+  const code = h("pre", {}, command.split(/(?=--)/).map((option) => h("span", {}, option)));
   const copy = async ({ target }) => {
     getSelection().selectAllChildren(code);
     await navigator.clipboard?.writeText(command).then(() => (target.textContent = "Copied"), () => {});
