@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from zoo.errors import ZooError, require, unknown
@@ -18,13 +18,14 @@ _SUPPLIED_BY_KIND: dict[str, dict[str, int | None]] = {
 
 @dataclass(frozen=True)
 class Spec:
-    """An entry and the options that differ from its defaults, in the order typed."""
+    """An entry and the options that differ from its defaults. `typed` is how they were written."""
 
     entry: Entry
     options: dict[str, Any]
+    typed: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return format_spec(self.entry.name, self.options)
+        return format_spec(self.entry.name, self.options | self.typed)
 
     def build(self, **supplied: Any) -> Any:
         """Call the factory with the options, and with those of `supplied` that it names."""
@@ -67,7 +68,7 @@ def resolve(kind: str, text: str, **options: Any) -> Spec:
         value = _convert(raw, parameters.get(key), f"option '{key}' of the {entry}")
         if key not in settable or value != settable[key]:
             changed[key] = value
-    return Spec(entry, changed)
+    return Spec(entry, changed, {key: raw for key, raw in (typed | options).items() if key in changed})
 
 
 def create(kind: str, spec: str, /, **options: Any) -> Any:

@@ -47,25 +47,25 @@ def draw_attention(figure: Figure, model: Classifier, dataset: Dataset, rows: li
 def _on_curve(axes: Any, curve: Tensor, weights: Tensor, scale: Tensor, label: str) -> None:
     extent = (-0.5, len(curve) - 0.5, 0, 1.05 * float(curve.max()) or 1)
     image = axes.imshow(
-        weights[None],
+        weights[None].numpy(),
         extent=extent,
         aspect="auto",
         vmin=scale.min(),
         vmax=scale.max(),
         interpolation="nearest",
     )
-    axes.plot(curve, color="white", linewidth=1.2)
+    axes.plot(curve.numpy(), color="white", linewidth=1.2)
     axes.set_xlabel(label)
     axes.figure.colorbar(image, ax=axes, label="× an even share")
 
 
 def _on_cloud(axes: Any, cloud: Tensor, weights: Tensor) -> None:
     order = weights.argsort()
-    dots = axes.scatter(cloud[order, 0], cloud[order, 1], c=weights[order], s=10)
+    dots = axes.scatter(*cloud[order, :2].T.numpy(), c=weights[order].numpy(), s=10)
     axes.set(xlabel="x", ylabel="y", xlim=(-0.55, 0.55), ylim=(-0.55, 0.55), aspect="equal")
     axes.figure.colorbar(dots, ax=axes, label="× an even share")
 
 
 def _as_bars(axes: Any, weights: Tensor) -> None:
-    axes.bar(range(len(weights)), weights, 1)
+    axes.bar(range(len(weights)), weights.numpy(), 1)
     axes.set(xlabel="token", ylabel="× an even share")

@@ -48,9 +48,13 @@ def test_options_without_annotations_take_the_type_of_their_default():
 
 @pytest.mark.parametrize(
     ("parts", "message"),
-    [({}, "Name an encoder"), ({"hrrp": "cnn", "fuse": "bica"}, "add --pc"), ({"hrrp": "cnn", "pc": "dgcnn"}, "need a fuser"),
-     ({"hrrp": "template", "pc": "dgcnn", "fuse": "add"}, "HRRP alone")],
-)  # fmt: skip
+    [
+        ({}, "Name an encoder"),
+        ({"hrrp": "cnn", "fuse": "bica"}, "add --pc"),
+        ({"hrrp": "cnn", "pc": "dgcnn"}, "need a fuser"),
+        ({"hrrp": "template", "pc": "dgcnn", "fuse": "add"}, "HRRP alone"),
+    ],
+)
 def test_parts_that_make_no_model(parts, message):
     with pytest.raises(ZooError, match=message):
         zoo.create_model(**parts, num_classes=3)

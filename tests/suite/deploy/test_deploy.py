@@ -18,7 +18,7 @@ from tests.built_ins import NETWORKS
 def run(tiny, echoes):
     dataset = echoes(classes=["=narrow", "中等", "wide"])
     suite.save_dataset(dataset, "own.npz")
-    return suite.bench("tiny", data="own.npz", protocol="quick:lr=0.05", epochs=8)[0], dataset
+    return suite.bench("tiny", data="own.npz", protocol="quick:lr=0.05", epochs=30)[0], dataset
 
 
 def table(rows):

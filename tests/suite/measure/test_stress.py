@@ -23,7 +23,7 @@ def test_noise_has_its_signal_to_noise_ratio(level):
 
 
 def test_stress_is_stored_with_the_run(tiny, data_file, command):
-    (record,) = suite.bench("tiny", data=data_file, protocol="quick:lr=0.05", epochs=8)
+    (record,) = suite.bench("tiny", data=data_file, protocol="quick:lr=0.05", epochs=30)
     found, clean = command(f"stress {record['id']} --json").json, record["metrics"]["accuracy"]
     curves = {name: curve["accuracy"] for name, curve in found["curves"].items()}
     assert list(curves) == list(LADDERS) and clean > 0.8

@@ -25,18 +25,24 @@ seeds = 2
 [[grid]]
 hrrp = ["tiny", "tiny:dropout=0"]
 """
-# Announces each step, and ends its own process at the step that a file names, once.
+# Announces each step, and kills its own process once it has counted down the number in a file.
 MORTAL = """
 import os, pathlib, signal
-STEPS = []
 
 def step():
-    STEPS.append(None)
     print("step", flush=True)
     doom = pathlib.Path({doom!r})
-    if doom.exists() and len(STEPS) == int(doom.read_text()):
-        doom.unlink()
-        os.kill(os.getpid(), signal.SIGKILL)
+    if doom.exists():
+        doom.write_text(str(int(doom.read_text()) - 1))
+        if doom.read_text() == "0":
+            doom.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+"""
+HASTY_ZOO = """
+from suite.measure import timing
+from suite.sweep import pool
+pool._CHECKPOINT_SECONDS = timing.SECONDS = 0
+import suite.cli.__main__
 """
 
 
@@ -70,9 +76,8 @@ def outcomes(records):
 
 def start(*options):
     line = ["run", "suite.toml", "--plugin", "plugin/tiny.py", "--device", "cpu", "--json", *options]
-    script = "import suite.sweep.pool as p, suite.measure.timing as t; p._CHECKPOINT_SECONDS = t.SECONDS = 0; import suite.cli.__main__"
     return subprocess.Popen(
-        [sys.executable, "-c", script, *line], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        [sys.executable, "-c", HASTY_ZOO, *line], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
 
 
@@ -175,7 +180,8 @@ def test_a_suite_is_checked_whole_before_anything_trains(text, message, here):
 def test_grids_multiply_inherit_and_yield_to_overrides(here):
     (here / "sub").mkdir()
     (here / "sub/d.npz").touch()
-    text = '\ufeffData = "d.npz"\r\nSEEDS = 2\r\n[[Grid]]\r\nhrrp = ["a", "b"]\r\npc = ["c", "none"]\r\n[[Grid]]\r\nhrrp = "a"\r\nseeds = 3'
+    text = '\ufeffData = "d.npz"\r\nSEEDS = 2\r\n[[Grid]]\r\nhrrp = ["a", "b"]\r\npc = ["c", "none"]\r\n'
+    text += '[[Grid]]\r\nhrrp = "a"\r\nseeds = 3'
     (here / "sub/s.toml").write_bytes(text.encode())
     requests = list(read_grid("sub/s.toml").requests)
     assert len(requests) == 9 and {Path(r.data) for r in requests} == {here / "sub/d.npz"}

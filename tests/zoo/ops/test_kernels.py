@@ -147,5 +147,6 @@ def test_kernels_do_not_depend_on_the_thread_count():
 
 
 def test_starting_numba_leaves_torchs_threads_alone():
-    script = "import torch, zoo; torch.set_num_threads(1); zoo.ops.knn(torch.rand(1, 9, 3), 2); print(torch.get_num_threads())"
+    script = "import torch, zoo; torch.set_num_threads(1); zoo.ops.knn(torch.rand(1, 9, 3), 2)"
+    script += "; print(torch.get_num_threads())"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1\n"
