@@ -9,7 +9,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.layers import Linear, Positions, TransformerLayer
+from zoo.layers import Linear, Positions, Readout, TransformerLayer
 
 # (convolutions, filters) of each block
 TIME_BLOCKS = ((2, 8), (2, 16), (2, 32))
@@ -27,6 +27,9 @@ class CnnTransformer(nn.Module):
     def forward(self, x: Tensor) -> Tensor:  # (B, C, L)
         spectrum = torch.fft.fft(x, norm="ortho").abs()  # eq. 2
         return torch.cat([self.time(x), self.spectrum(spectrum)], 1)  # (B, 2·L/8, 64)
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
 
 
 class Stream(nn.Module):

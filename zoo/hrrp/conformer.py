@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.errors import require
-from zoo.layers import BatchNormAct, Linear, MultiHeadAttention, Positions, Stem
+from zoo.layers import BatchNormAct, Linear, MultiHeadAttention, Positions, Readout, Stem
 
 DROPOUT = 0.1
 
@@ -19,15 +19,18 @@ class Conformer(nn.Sequential):
         self,
         channels: int = 1,
         length: int = 512,
-        width: PositiveInt = 64,
+        dim: PositiveInt = 64,
         depth: PositiveInt = 2,
         heads: PositiveInt = 4,
         kernel: PositiveInt = 15,
     ) -> None:
         require(kernel % 2 == 1, f"kernel must be odd, not {kernel}.")
-        blocks = (ConformerBlock(width, heads, kernel) for _ in range(depth))
-        super().__init__(Stem(channels, width, length), Positions(width), *blocks)
-        self.out_dim = width
+        blocks = (ConformerBlock(dim, heads, kernel) for _ in range(depth))
+        super().__init__(Stem(channels, dim, length), Positions(dim), *blocks)
+        self.out_dim = dim
+
+    def head(self, num_classes: int) -> nn.Module:
+        return Readout(self.out_dim, num_classes)
 
 
 class ConformerBlock(nn.Module):

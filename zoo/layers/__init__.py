@@ -8,6 +8,7 @@ from zoo.layers.mamba import Mamba
 from zoo.layers.pointwise import BatchNormAct, Linear, SharedMLP
 from zoo.layers.pooling import MaxPool, MeanPool
 from zoo.layers.positions import Positions
+from zoo.layers.readout import Readout
 from zoo.layers.stem import Stem
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "OffsetLinear",
     "PooledLayer",
     "Positions",
+    "Readout",
     "SharedMLP",
     "Stem",
     "TransformerLayer",
