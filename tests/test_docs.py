@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from docs.model_table import PAGE, counted, described
+from tests.built_ins import NETWORKS
+from zoo.registry import lookup
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_plugin_tutorial_runs(here, command):
+    page = (ROOT / "docs/plugins.md").read_text()
+    files = dict(re.findall(r"Save this as `(.+?)`:\n\n```python\n(.*?)```", page, re.DOTALL))
+    for name, code in files.items():
+        (here / name).write_text(code)
+    lines = re.findall(r"^zoo (.*)", page, re.MULTILINE)
+    assert len(files["my_net.py"].splitlines()) < 20 and len(lines) == 5
+    for line in lines:
+        done = command(line)
+        assert done.code == 0, (line, done.out, done.err)
+    assert "my-net:width=16" in command("leaderboard").out
+
+
+def test_the_model_table_is_current():
+    page, stale = PAGE.read_text(), "Run python docs/model_table.py"
+    assert all(described(lookup(*network)) in page for network in NETWORKS), stale
+    assert described(lookup("fuse", "bica")) + counted(lookup("fuse", "bica")) in page, stale
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
