@@ -84,8 +84,8 @@ def _create_backbone(name: str, pretrained: bool, channels: int, size: int | Non
     require(
         not pretrained or (config and config.has_weights), f"timm has no pretrained weights for '{name}'."
     )
-    fixed = config and config.fixed_input_size
-    options = {"img_size": size} if fixed and size else {}
+    own_size = config.input_size[-1] if config and config.fixed_input_size else None
+    options: dict[str, Any] = {"img_size": size} if own_size and size else {}
     try:
         backbone = timm.create_model(name, pretrained, num_classes=0, in_chans=channels, **options)
     except Exception as error:
@@ -94,7 +94,7 @@ def _create_backbone(name: str, pretrained: bool, channels: int, size: int | Non
             f"timm could not {'load' if pretrained else 'build'} '{name}' ({type(error).__name__}: {error}). "
             f"{fix if pretrained else 'Set another size, or choose another model'}."
         ) from error
-    return backbone, size or (config.input_size[-1] if fixed else DEFAULT_SIZE)
+    return backbone, size or own_size or DEFAULT_SIZE
 
 
 class AngularField(nn.Module):
