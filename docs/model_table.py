@@ -15,18 +15,21 @@ INTRO = """# Models
 
 <!-- Written by model_table.py, from the registry. -->
 
-Any neural HRRP encoder works with any point encoder and any fuser. Options are shown with their defaults, and set as
-`name:key=value,key=value`. An *approximation* was built from a description alone. What was chosen where a paper is
-silent is in [hrrp-encoders.md](hrrp-encoders.md), [point-encoders.md](point-encoders.md) and [below](#fusers).
+Any neural HRRP encoder works with any point encoder and any fuser. Options are shown with their defaults,
+and set as `name:key=value,key=value`. An *approximation* was built from a description alone. What was
+chosen where a paper is silent is in [hrrp-encoders.md](hrrp-encoders.md),
+[point-encoders.md](point-encoders.md) and [below](#fusers).
 
-Counts are those of `zoo profile`: 512 cells, 256 points and 3 classes. An encoder is counted alone with its head, and
-a fuser with `cnn-transformer` and `dgcnn`. FLOPs are [multiply-accumulates](measurement.md#flops).
+Counts are those of `zoo profile`: 512 cells, 256 points and 3 classes. An encoder is counted alone with its
+head, and a fuser with `cnn-transformer` and `dgcnn`. FLOPs are
+[multiply-accumulates](measurement.md#flops).
 """
 FUSERS = """
-Both token sequences are projected to width 64, and the fuser's output goes through an MLP with 64 hidden units.
-The attention fusers share one post-norm block with no feed-forward or dropout. Point-HRRP-Net does not say how Bi-CA's
-rivals are wired: here `linear-attention` and `efficient-attention` are Bi-CA with another kernel, and `self-attention`
-and `bi-mamba` run over the two sequences joined. All five end by mean pooling each modality.
+Both token sequences are projected to width 64, and the fuser's output goes through an MLP with 64 hidden
+units. The attention fusers share one post-norm block with no feed-forward or dropout. Point-HRRP-Net does
+not say how Bi-CA's rivals are wired: here `linear-attention` and `efficient-attention` are Bi-CA with
+another kernel, and `self-attention` and `bi-mamba` run over the two sequences joined. All five end by mean
+pooling each modality.
 """
 SECTIONS = {"hrrp": "HRRP encoders", "pc": "Point encoders", "fuse": "Fusers"}
 

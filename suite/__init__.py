@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from suite.measure.cost import profile as profile
     from suite.measure.stress import stress as stress
     from suite.plugin.check import check_plugin as check_plugin
+    from suite.report.compare import compare as compare
     from suite.report.rows import leaderboard as leaderboard
     from suite.report.run_figures import plot as plot
     from suite.runner import bench as bench
@@ -34,6 +35,7 @@ _HOMES = {
     "Samples": "data.dataset",
     "bench": "runner",
     "check_plugin": "plugin.check",
+    "compare": "report.compare",
     "evaluate": "deploy.inference",
     "export": "deploy.export",
     "leaderboard": "report.rows",

@@ -25,7 +25,6 @@ from suite.train.loop import Labelled, logits_of, seeded, train
 from suite.weights import pack
 from zoo.model import Classifier
 from zoo.ops.dispatch import kernels_used
-from zoo.plugins import BUILT_IN
 
 LIBRARIES = ("hrrp-zoo", "torch", "numpy", "numba")
 
@@ -107,7 +106,6 @@ def score(predictions: Predictions, classes: list[str]) -> dict[str, Any]:
 
 
 def _provenance(plan: Plan, device: torch.device, kernels: dict[str, str]) -> Provenance:
-    entries = [spec.entry for spec in (*plan.parts.values(), plan.protocol_spec)]
     return Provenance(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
@@ -117,5 +115,5 @@ def _provenance(plan: Plan, device: torch.device, kernels: dict[str, str]) -> Pr
         data_hash=plan.dataset.hash,
         data_argument=plan.data_argument,
         signed_profiles=plan.dataset.signed,
-        plugins={entry.name: entry.owner.name for entry in entries if entry.owner != BUILT_IN},
+        plugins=plan.plugins,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import zoo.model
 from suite.data.dataset import Dataset
-from suite.data.loading import DataSource, load_dataset, remember_location
+from suite.data.loading import DataSource, is_registered, load_dataset, remember_location
 from suite.data.splits import Split, few_shot, make_split, split_name
 from suite.errors import reported_as_failure
 from suite.records import Component, Config, ModelSpecs
@@ -17,7 +17,8 @@ from suite.train import loop
 from suite.train.protocols import Protocol, resolve_protocol
 from zoo.errors import require
 from zoo.model import Classifier, resolve_parts
-from zoo.specs import Spec, option_defaults
+from zoo.plugins import BUILT_IN
+from zoo.specs import Spec, option_defaults, resolve
 
 MAX_SEEDS = 1000
 
@@ -47,6 +48,7 @@ class Plan:
     protocol: Protocol
     overrides: dict[str, Any]
     config: Config
+    plugins: dict[str, str]  # the owner of each name that is not built in
 
     @property
     def id(self) -> str:
@@ -117,9 +119,11 @@ class Planner:
             settings=protocol.describe(),
             training_revision=loop.REVISION,
         )
-        return Plan(
-            request, parts, dataset, split, protocol_spec, protocol, dict(sorted(overrides.items())), config
-        )
+        entries = [spec.entry for spec in (*parts.values(), protocol_spec)]
+        entries += [resolve("data", str(request.data)).entry] if is_registered(request.data) else []
+        plugins = {entry.name: entry.owner.name for entry in entries if entry.owner != BUILT_IN}
+        overrides = dict(sorted(overrides.items()))
+        return Plan(request, parts, dataset, split, protocol_spec, protocol, overrides, config, plugins)
 
     def _data(self, request: Request) -> tuple[Dataset, Split]:
         source = request.data

@@ -1,5 +1,6 @@
 """The results folder: one subfolder a run, which appears whole or not at all. It needs no torch."""
 
+import functools
 import hashlib
 import io
 import json
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -40,7 +42,7 @@ class Predictions:
     view: NDArray[np.int64]
     probability: NDArray[np.float32]
 
-    @property
+    @functools.cached_property
     def predicted(self) -> NDArray[np.int64]:
         return self.probability.argmax(1)
 
@@ -88,15 +90,23 @@ class Run:
             ) from None
 
     def predictions(self) -> Predictions:
-        path = self.folder / PREDICTIONS
+        path, classes = self.folder / PREDICTIONS, len(self.record.classes)
         try:
-            table = np.load(path)
+            content = path.read_bytes()
+            start = content.index(b"\n", 10) + 1
+            table = np.frombuffer(content, _row_type(content[:start]), offset=start)
             found = Predictions(*(table[key] for key in Predictions.__annotations__))
-            accuracy = (found.predicted == found.label).mean()
-        except (FileNotFoundError, ValueError, IndexError, EOFError, MemoryError) as error:
+            if not (found.label.min() >= 0 and found.label.max() < classes == found.probability.shape[1]):
+                raise ValueError("it has other classes than its record")
+        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
             raise Unreadable(f"{path} is missing or damaged: {error}") from None
-        if abs(accuracy - self.record.metrics.accuracy) > 1e-9:
-            raise Unreadable(f"{path} does not give the accuracy in its record.")
+        if (
+            abs(np.count_nonzero(found.predicted == found.label) / len(table) - self.record.metrics.accuracy)
+            > 1e-9
+        ):
+            raise Unreadable(
+                f"{self.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree."
+            )
         return found
 
     def weights(self) -> bytes:
@@ -218,6 +228,14 @@ class Store:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             if RECORD in files:
                 yield Path(folder)
+
+
+@functools.lru_cache(64)
+def _row_type(header: bytes) -> np.dtype[Any]:
+    """Over thousands of runs, `np.load` would spend most of its time parsing equal headers."""
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)[2]
 
 
 def _serialise(record: Record) -> bytes:

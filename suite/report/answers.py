@@ -2,12 +2,10 @@
 
 import functools
 import hashlib
-import io
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from tokenize import TokenError
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +68,8 @@ def right_answers(seeds: list[Scored]) -> NDArray[np.bool_]:
 
 def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
     record, classes = run.record, len(run.record.classes)
-    label, view, predicted = _answers(run)
+    test = run.predictions()
+    label, view, predicted = test.label, test.view, test.predicted
     curves = record.stress.curves.values() if record.stress else ()
     confusion = confusion_matrix(label, predicted, classes)
     whole = (
@@ -89,28 +88,6 @@ def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
     setting, code = _keys(record.config.model_dump_json())
     specs = spec_key(record.model.hrrp, record.model.pc, record.model.fuse)
     return Scored(record, exams[key], predicted, f"{setting} {classes}", f"{code} {specs}")
-
-
-def _answers(run: Run) -> tuple[Labels, Labels, Labels]:
-    """Labels, views and predicted classes. `np.load` would spend most of its time on equal headers."""
-    path, classes = run.folder / PREDICTIONS, len(run.record.classes)
-    try:
-        content = path.read_bytes()
-        start = content.index(b"\n", 10) + 1
-        table = np.frombuffer(content, _row_type(content[:start]), offset=start)
-        label, predicted = table["label"], table["probability"].argmax(1)
-        if not (label.min() >= 0 and max(label.max(), predicted.max()) < classes):
-            raise ValueError("it has other classes than its record")
-        return label, table["view"], predicted
-    except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
-        raise Unreadable(f"{path} is missing or damaged: {error}") from None
-
-
-@functools.lru_cache(64)
-def _row_type(header: bytes) -> np.dtype[Any]:
-    file = io.BytesIO(header)
-    np.lib.format.read_magic(file)
-    return np.lib.format.read_array_header_1_0(file)[2]
 
 
 @functools.lru_cache(8192)
