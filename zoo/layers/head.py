@@ -14,4 +14,4 @@ class MLPHead(nn.Sequential):
         super().__init__(pool)
         for before, after in pairwise(widths[:-1]):
             self.extend([SharedMLP(before, after, bias=True), nn.Dropout(dropout)])
-        self.append(nn.Linear(*widths[-2:]))
+        self.append(nn.Linear(widths[-2], widths[-1]))

@@ -23,7 +23,7 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
     declare_macs("fps", count * points.numel())
     first = _squared_distance(points, points.mean(1, keepdim=True)).argmax(1)
     with without_autocast(points):
-        if use_numba("fps", points):
+        if use_numba("farthest_points", points):
             from zoo.ops.cpu.sampling import farthest
 
             return farthest(points, first, count)
@@ -32,7 +32,7 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
 
             backend, _, kernel = choose(points.device, points.shape[1])
             if kernel:
-                note("fps", backend)
+                note("farthest_points", backend)
                 return kernel(points, first, count)
     return plain_farthest(points, first, count)
 

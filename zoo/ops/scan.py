@@ -48,7 +48,7 @@ def scan_backend(device: torch.device | str, d_state: int = 16) -> tuple[str, st
 
 
 def _form(x: Tensor, states: int) -> Callable[..., Tensor]:
-    if use_numba("scan", x):
+    if use_numba("selective_scan", x):
         from zoo.ops.cpu.scan import scan
 
         return scan
@@ -57,7 +57,7 @@ def _form(x: Tensor, states: int) -> Callable[..., Tensor]:
 
         backend, _, kernel = choose(x.device, states)
         if kernel:
-            note("scan", backend)
+            note("selective_scan", backend)
             return kernel
     return plain_scan
 

@@ -25,7 +25,7 @@ def test_farthest_points_match_the_textbook(backend, size, count):
     with kernels_used() as used, declarations() as declared:
         chosen = ops.farthest_points(points, count)
     assert torch.equal(chosen, textbook.farthest_points(points.double(), count))
-    assert used.get("fps", "plain") == backend
+    assert used.get("farthest_points", "plain") == backend
     assert [entry.macs for entry in declared] == [3 * min(count, size) * size * 3]
 
 
@@ -84,11 +84,11 @@ def test_a_wrong_cuda_kernel_is_not_used(monkeypatch):
     assert cuda.choose.__wrapped__(torch.device("cpu"), 30).kernel is None
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.cuda
 @pytest.mark.parametrize("size", [8, 256, 5000])
 def test_on_a_gpu(size):
     points = torch.randn(3, size, 3, generator=torch.Generator().manual_seed(0))
     with kernels_used() as used:
         chosen = ops.farthest_points(points.cuda(), 50)
-    assert used == {"fps": "triton"}
+    assert used == {"farthest_points": "triton"}
     assert torch.equal(chosen.cpu(), textbook.farthest_points(points.double(), 50))

@@ -15,7 +15,6 @@ from zoo.errors import ZooError
 from zoo.ops.cuda import scan as cuda
 from zoo.ops.dispatch import kernels_used
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 CASES = {  # (batch, length, channels, states), and the mean of the steps before softplus
     "one step": ((2, 1, 3, 2), 0),
     "odd sizes": ((2, 19, 9, 3), -2),
@@ -54,7 +53,7 @@ def assert_matches_stepwise(scan, inputs, device="cpu"):
 def test_cpu_forms_match_the_recurrence(backend, case):
     with ops.plain() if backend == "plain" else nullcontext(), kernels_used() as used:
         assert_matches_stepwise(ops.selective_scan, make_inputs(*LARGER[case]))
-        assert used.get("scan", "plain") == ops.scan_backend("cpu")[0] == backend
+        assert used.get("selective_scan", "plain") == ops.scan_backend("cpu")[0] == backend
 
 
 def test_steps_that_erase_the_state():
@@ -98,7 +97,7 @@ def test_mixed_precision_runs_the_kernel_in_float32():
     inputs = [t.bfloat16() for t in make_inputs((2, 30, 8, 4))]
     with torch.autocast("cpu"), kernels_used() as used:
         got = ops.selective_scan(*inputs)
-    assert used == {"scan": "numba"}
+    assert used == {"selective_scan": "numba"}
     torch.testing.assert_close(got, stepwise_scan(*(t.float() for t in inputs)).bfloat16())
 
 
@@ -123,7 +122,7 @@ def test_triton_in_the_interpreter(case):
     assert_matches_stepwise(cuda.triton_scan, make_inputs(*CASES[case]))
 
 
-@needs_cuda
+@pytest.mark.cuda
 @pytest.mark.parametrize("case", LARGER)
 @pytest.mark.parametrize("kernel", [cuda.triton_scan, cuda.mamba_ssm_scan, ops.selective_scan])
 def test_on_a_gpu(kernel, case):
@@ -132,7 +131,7 @@ def test_on_a_gpu(kernel, case):
     assert_matches_stepwise(kernel, make_inputs(*LARGER[case]), "cuda")
 
 
-@needs_cuda
+@pytest.mark.cuda
 def test_a_gpu_gets_a_kernel():
     backend, reason = ops.scan_backend("cuda")
     assert backend != "plain", reason
