@@ -112,7 +112,7 @@ def _provenance(plan: Plan, device: torch.device, kernels: dict[str, str]) -> Pr
         device=describe_device(device),
         threads=torch.get_num_threads(),
         kernels=kernels,
-        data_hash=plan.dataset.hash,
+        data_hash=plan.config.data_hash,
         data_argument=plan.data_argument,
         signed_profiles=plan.dataset.signed,
         plugins=plan.plugins,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class Plan:
     config: Config
     plugins: dict[str, str]  # the owner of each name that is not built in
 
-    @property
+    @cached_property
     def id(self) -> str:
         described = json.dumps([self.config.model_dump(mode="json"), self.request.seed], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:16]
@@ -76,7 +77,7 @@ class Planner:
     """Makes plans, loading each dataset and making each split once."""
 
     def __init__(self) -> None:
-        self._datasets: dict[DataSource, Dataset] = {}
+        self._datasets: dict[DataSource, tuple[Dataset, str]] = {}  # with their hashes
         self._splits: dict[tuple[DataSource, str], Split] = {}
 
     def plan(self, request: Request) -> Plan:
@@ -87,7 +88,7 @@ class Planner:
             )
         parts = resolve_parts(request.hrrp, request.pc, request.fuse)
         protocol_spec, protocol, overrides = resolve_protocol(request.protocol, request.epochs)
-        dataset, split = self._data(request)
+        dataset, data_hash, split = self._data(request)
         require(
             "hrrp" not in parts or dataset.hrrp is not None,
             f"{dataset.name} has no range profiles: use --pc alone.",
@@ -109,7 +110,7 @@ class Planner:
                 "num_points": points,
             },
             model_revision=zoo.model.REVISION,
-            data_hash=dataset.hash,
+            data_hash=data_hash,
             split=split.name,
             shots=request.shots,
             # `settings` holds what the options come to, so that --epochs 5 and quick:epochs=5 are one run.
@@ -125,20 +126,21 @@ class Planner:
         overrides = dict(sorted(overrides.items()))
         return Plan(request, parts, dataset, split, protocol_spec, protocol, overrides, config, plugins)
 
-    def _data(self, request: Request) -> tuple[Dataset, Split]:
+    def _data(self, request: Request) -> tuple[Dataset, str, Split]:
         source = request.data
         require(
             isinstance(source, str | PathLike | Dataset),
             "Give data as a name, a path or a suite.Dataset(...).",
         )
         if source not in self._datasets:
-            self._datasets[source] = load_dataset(source)
-            remember_location(self._datasets[source], source)
-        dataset = self._datasets[source]
+            dataset = load_dataset(source)
+            self._datasets[source] = (dataset, dataset.digest())
+            remember_location(source, self._datasets[source][1])
+        dataset, data_hash = self._datasets[source]
         key = (source, split_name(dataset, request.split))
         if key not in self._splits:
             self._splits[key] = make_split(dataset, key[1])
-        return dataset, self._splits[key]
+        return dataset, data_hash, self._splits[key]
 
 
 def seed_range(seeds: int) -> range:

@@ -54,7 +54,7 @@ class Predictions:
             ("view", "<i4"),
             ("probability", "<f4", self.probability.shape[1:]),
         ]
-        return np.rec.fromarrays([getattr(self, name) for name, *_ in fields], dtype=fields)
+        return np.rec.fromarrays([getattr(self, name) for name in Predictions.__annotations__], dtype=fields)
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def _convert(raw: Any, parameter: inspect.Parameter | None, what: str) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
     from pydantic_core import from_json
 
-    annotation = parameter.annotation if parameter else inspect.Parameter.empty
+    annotation: Any = parameter.annotation if parameter else inspect.Parameter.empty
     if annotation is inspect.Parameter.empty or isinstance(annotation, str):
         default = parameter.default if parameter else None
         annotation = {bool: bool, int: int | float, float: float, str: str}.get(type(default), Any)

@@ -1,6 +1,5 @@
 """The dataset in memory: checked arrays, with values as they were read."""
 
-import functools
 import hashlib
 from collections.abc import Sequence
 from typing import Any
@@ -173,13 +172,12 @@ class Dataset(Samples):
         }
         return {key: array for key, array in arrays.items() if array is not None}
 
-    @functools.cached_property
-    def hash(self) -> str:
-        """A digest of the contents, whatever the file's name or compression."""
+    def digest(self) -> str:
+        """A hash of the contents as they are now, whatever the file's name or compression."""
         digest = hashlib.sha256()
         for key, array in self.arrays().items():
             digest.update(f"{key} {array.dtype.str} {array.shape}".encode())
-            digest.update(array.reshape(-1).view(np.uint8))
+            digest.update(array.reshape(-1).view(np.uint8).data)
         return digest.hexdigest()[:16]
 
     def _labels(self, label: NDArray[Any], classes: Any) -> tuple[NDArray[np.int64], list[str]]:

@@ -52,10 +52,10 @@ def load_dataset(source: DataSource, options: "ImportOptions | None" = None, **s
     return imported.dataset
 
 
-def remember_location(dataset: Dataset, source: DataSource) -> None:
+def remember_location(source: DataSource, data_hash: str) -> None:
     """Note where a file's data lies, for `data_of`. Records do not hold it, since they get published."""
     if not isinstance(source, Dataset) and not is_registered(source):
-        with suppress(OSError), atomic_file(_location_note(dataset.hash)) as scratch:
+        with suppress(OSError), atomic_file(_location_note(data_hash)) as scratch:
             scratch.write_bytes(bytes(Path(source).expanduser().resolve()))
 
 
@@ -70,7 +70,7 @@ def data_of(record: Record, source: DataSource | None = None) -> Dataset:
         require(is_registered(source) or Path(source).exists(), f"Cannot find {source}. {fix}")
     dataset = load_dataset(source)
     require(
-        dataset.hash == wanted,
+        dataset.digest() == wanted,
         f"{dataset.name} is not the data that the run was made on, or has changed. {fix}",
     )
     return dataset

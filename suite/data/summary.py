@@ -17,7 +17,7 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
     aspect = dataset.aspect_deg
     return {
         "name": dataset.name,
-        "hash": dataset.hash,
+        "hash": dataset.digest(),
         "samples": len(dataset),
         "classes": dataset.classes,
         "counts": _counts(dataset, slice(None)),

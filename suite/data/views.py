@@ -39,4 +39,4 @@ def members(key: NDArray[Any]) -> list[Index]:
 
 def _digests(values: NDArray[Any]) -> NDArray[np.void]:
     rows = values.reshape(len(values), -1).view(np.uint8)
-    return np.frombuffer(b"".join(hashlib.sha256(row).digest()[:16] for row in rows), "V16")
+    return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:16] for row in rows), "V16")

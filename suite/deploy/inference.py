@@ -76,7 +76,7 @@ def evaluate(
     stored, chosen = Store(results).locate(run), pick_device(device)
     record, model = stored.record, restore(stored)
     dataset = load_dataset(data, options, **_sizes(model))
-    own = dataset.hash == record.config.data_hash
+    own = dataset.digest() == record.config.data_hash
     if own or split:
         made = make_split(dataset, split or record.split)
         require(

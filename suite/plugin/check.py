@@ -53,7 +53,7 @@ def splitting(spec: str) -> None:
 
 
 def repeatability(spec: str) -> None:
-    same = load_dataset(spec).hash == load_dataset(spec).hash
+    same = load_dataset(spec).digest() == load_dataset(spec).digest()
     require(same, "Two loads give different data, so no two runs could be compared. Seed what is random.")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
@@ -25,7 +26,7 @@ def drawing(path: Path, size: tuple[float, float], overwrite: bool) -> Iterator[
     """Yield a figure of `size` inches, and save it to `path` when the block ends."""
     check_figure_path(path, overwrite)
     installed = set(font_manager.get_font_names())
-    style = {
+    style: Any = {
         "text.parse_math": False,  # a $ in a class name is no formula
         "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)],
         "font.size": 9,

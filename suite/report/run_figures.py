@@ -132,7 +132,7 @@ def _tsne(figure: Figure, subject: Subject) -> None:
     features = (torch.cat(seen) if seen else logits).numpy()
     require(np.ptp(features, axis=0).any(), "the model gives every sample the same features.")
     plane = TSNE(perplexity=min(30, len(places) / 4), random_state=0).fit_transform(features)
-    axes = figure.subplots()
+    axes: Any = figure.subplots()
     handles = {
         name: axes.scatter(*plane[label == n].T, s=12, color=colour) for n, name, colour in _classes(subject)
     }

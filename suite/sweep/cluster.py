@@ -1,5 +1,6 @@
 """Workers on Ray. Data, plugins, checkpoints and results all travel through it: no disk is shared."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
@@ -43,14 +44,16 @@ def _start_private(cores: int) -> None:
         mock.patch("ray._private.node.Node.start_api_server"),
         mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
     ):
-        ray.init("local", num_cpus=cores, include_dashboard=False, logging_level="ERROR", log_to_driver=False)
+        ray.init(
+            "local", num_cpus=cores, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False
+        )
 
 
 def _join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
         raise ZooError(f"Cannot reach Ray at '{address}': {error}") from None
 

@@ -106,6 +106,13 @@ def test_a_run_is_reused_until_forced_or_changed(tiny, echoes, here):
     assert len({record["id"] for record in [first, *changed, bench()]}) == 7
 
 
+def test_arrays_changed_in_place_are_new_data(tiny, echoes):
+    dataset = echoes()
+    (before,) = suite.bench("tiny", data=dataset, epochs=1)
+    dataset.hrrp[:, :, 0] = 0
+    assert suite.bench("tiny", data=dataset, epochs=1)[0]["id"] != before["id"]
+
+
 def test_a_record_without_weights_is_finished_and_gains_a_cost_for_each_device(
     tiny, echoes, here, monkeypatch, command
 ):

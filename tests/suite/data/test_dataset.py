@@ -59,7 +59,7 @@ def test_a_file_holds_everything_and_is_not_overwritten(here, echoes):
     with pytest.raises(ZooError, match="exists"):
         suite.save_dataset(echoes(), "a.npz")
     np.savez_compressed("unversioned.npz", **dataset.arrays())
-    assert suite.load_dataset("unversioned.npz").hash == dataset.hash != echoes().hash
+    assert suite.load_dataset("unversioned.npz").digest() == dataset.digest() != echoes().digest()
 
 
 def test_bad_files(here):

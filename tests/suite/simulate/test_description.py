@@ -47,7 +47,7 @@ def test_simulate_writes_beside_the_user_and_overwrites_only_when_forced(tmp_pat
     source.parent.mkdir()
     source.write_text(TOML, "utf-8-sig", newline="\r\n")
     assert zoo("data", "simulate", str(source)).exit_code == 0
-    assert read_dataset(Path("mine.npz")).hash == simulate(source).hash
+    assert read_dataset(Path("mine.npz")).digest() == simulate(source).digest()
     source.write_text(TOML.replace("points = 16", "points = 0"), "utf-8")
     with pytest.raises(ZooError, match="--force"):
         zoo("data", "simulate", str(source))

@@ -19,7 +19,7 @@ def test_it_has_the_recipes_shape_and_never_changes_unnoticed():
     assert (data.hrrp.shape, data.points.shape) == ((543, 1, 512), (543, 256, 3))
     assert data.aspect_deg.tolist() == list(range(181)) * 3
     assert len(set(data.group)) == 543
-    assert data.hash == "b68128d3630c44b0"
+    assert data.digest() == "b68128d3630c44b0"
 
 
 def test_hh_is_a_second_channel():

@@ -90,7 +90,7 @@ def test_length_does_not_give_the_class_away_but_shape_says_more(data):
 
 
 def test_the_data_changes_only_with_its_revision_and_not_with_threads():
-    assert {(module.REVISION, module.generate(7, threads).hash) for threads in (1, 3)} == {
+    assert {(module.REVISION, module.generate(7, threads).digest()) for threads in (1, 3)} == {
         (1, "2d626b6a9f158df9")
     }
 
@@ -99,12 +99,12 @@ def test_the_cache_is_used_and_rebuilt_when_damaged(cache, monkeypatch):
     made, calls = module.generate(7), []
     monkeypatch.setattr(module, "generate", lambda samples: calls.append(samples) or made)
     first, second = create("data", "ships8:samples=7"), module.ships8(7)
-    assert (second.name, second.hash, calls) == ("ships8", first.hash, [7])
+    assert (second.name, second.digest(), calls) == ("ships8", first.digest(), [7])
     file = cache / f"ships8-r{module.REVISION}-7.npz"
     whole = file.read_bytes()
     for damaged in (b"", whole[:5000], whole[:5000] + b"1234" + whole[5004:]):
         file.write_bytes(damaged)
-        assert module.ships8(7).hash == module.ships8(7).hash == made.hash
+        assert module.ships8(7).digest() == module.ships8(7).digest() == made.digest()
     assert len(calls) == 4
 
 

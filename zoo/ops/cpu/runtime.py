@@ -12,8 +12,8 @@ Array = NDArray[Any]
 # Enough to vectorise sums, without assuming that NaN and infinity never occur: a diverged run must show.
 _MATH = {"contract", "reassoc", "nsz", "arcp"}
 kernel = numba.njit(parallel=True, cache=True, fastmath=_MATH, error_model="numpy")
-serial = numba.njit(cache=True, fastmath=_MATH, error_model="numpy")
-inline = numba.njit(inline="always", fastmath=_MATH, error_model="numpy")
+serial: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy")
+inline: Any = numba.njit(inline="always", fastmath=_MATH, error_model="numpy")
 
 
 def launch(function: Callable[..., Any], *arguments: Any) -> None:

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="call-arg, var-annotated, arg-type"
 """The selective scan, with its softplus and gate fused in, vectorised along the channels.
 
 A job is `_CHANNELS` channels of one sample and shares no output with another, so results do not depend
