@@ -14,6 +14,7 @@ from suite.data.importing.arrays import (
     is_whole,
     same_partition,
 )
+from suite.data.importing.formats.grid import number
 from suite.data.importing.options import Job, settle
 from suite.data.importing.part import Part
 from suite.data.importing.vocabulary import SIDE_WORDS, role, side, words
@@ -44,7 +45,7 @@ def annotate(part: Part, arrays: dict[str, Array], stated: dict[str, tuple[str, 
     if not job.options.angle_column:
         angles = [(key, arrays.pop(key)) for key in list(arrays) if role(key) == "aspect"]
     for key, array in angles:
-        part.angles[_without_side(key)] = _fitted(part, key, _degrees(array, key, path), path, text=False)
+        part.angles[_without_side(key)] = _fitted(part, key, _degrees(array), path, text=False)
     for key, array in arrays.items():
         what = "split" if _is_split(array) else role(key)
         array = _from_one_hot(part, array) if what == "maybe label" else array
@@ -137,13 +138,12 @@ def _named(part: Part, labels: Any, names: Array | None, path: str) -> Any:
     return names[indices] if indices.ndim else str(names[indices])
 
 
-def _degrees(array: Array, key: str, path: str) -> Array:
-    try:
-        if array.dtype.kind == "U":
-            array = np.char.replace(np.char.rstrip(array, "°度degDEG "), ",", ".")
-        return array.real.astype(np.float64)
-    except ValueError as error:
-        raise ZooError(f"{path}: the angles '{key}' must be numbers ({error}).") from None
+def _degrees(array: Array) -> Array:
+    """With NaN for what is not a number."""
+    if array.dtype.kind == "U":
+        numbers = (number(text.rstrip("°度degDEG "), True) for text in array.flat)
+        array = np.array([np.nan if value is None else value for value in numbers])
+    return array if array.dtype.kind == "O" else array.real.astype(np.float64)
 
 
 def _is_split(array: Array) -> bool:
@@ -158,4 +158,4 @@ def _may_be_labels(key: str, array: Array) -> bool:
     if role(key) or array.size < 4 or array.dtype.kind not in "biuf" or not is_whole(array).all():
         return False
     distinct = np.unique(array).astype(np.int64)
-    return distinct[0] in (0, 1) and len(distinct) == np.ptp(distinct) + 1 <= array.size / 2
+    return bool(distinct[0] in (0, 1) and len(distinct) == np.ptp(distinct) + 1 <= array.size / 2)

@@ -102,15 +102,13 @@ def settle_doubtful_clouds(parts: list[Part], job: Job) -> None:
     profiles = [part for part in parts if part.hrrp is not None]
     if not doubtful or len(doubtful) + len(profiles) < len(parts):
         return  # there are sure clouds
+    likeness = np.mean([_likeness(part.doubtful) or 0 for part in doubtful[:50]])
     if profiles:
         if doubtful[0].name.stem in {part.name.stem for part in profiles if part.hrrp.shape[0] == 1}:
             return
-    elif len({len(part.doubtful) for part in doubtful}) > 1:
+    elif len({len(part.doubtful) for part in doubtful}) > 1 or likeness < 0.1:
         return
-    elif (
-        doubtful[0].doubtful.shape[1] < 5
-        or np.mean([_likeness(p.doubtful) or 0 for p in doubtful[:50]]) < 0.3
-    ):
+    elif doubtful[0].doubtful.shape[1] < 5 or likeness < 0.3:
         rows, columns = doubtful[0].doubtful.shape
         raise ZooError(
             f"{job.full(doubtful[0].name.file)} holds either a cloud of {rows:,} points or {columns} "

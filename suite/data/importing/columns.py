@@ -96,19 +96,14 @@ class _Edge:
             thinned(m, max(1, 1024 // len(some)))[:, :: -1 if right else 1][:, : self.width] for m in some
         ]
         sample = np.concatenate([piece[:, :4096] for piece in pieces])
-        self.sample = (
-            sample.real
-            if not sample.imag.any()
-            else np.where(sample.imag == 0, sample.real, np.abs(sample) + 1e-30)
-        )
-        self.sample = magnitudes(self.sample)
+        self.sample = magnitudes(np.where(sample.imag == 0, sample.real, np.abs(sample)))
         self.margin = min(_MOST_EXTRA, self.width // 4)
         self.whole_cells = is_whole(self.sample[:, self.width // 4 : 1 + 3 * self.width // 4]).mean() > 0.99
         self.depth = 0
         self.odd: list[int] = []
         self.one_hot = range(0)
-        # With the model's own width, only what is plainly a label or an index is doubted.
-        self.trusting = self.width == job.model_cells
+        # With the model's own width, or too few columns to compare, only whole numbers are doubted.
+        self.trusting = self.width == job.model_cells or self.width < 2 * _MOST_EXTRA
         if self.rows >= _ENOUGH_ROWS or job.training or self.width > (job.model_cells or 0):
             self._scan()
 
@@ -139,7 +134,7 @@ class _Edge:
             if not np.isin(self.sample[:, depth], (0, 1)).all():
                 break
             column = self.column(depth)
-            total, used = total + column, used + column.any()
+            total, used = total + column, used + bool(column.any())
             if total.min() >= 1 or total.max() > 1:
                 return depth + 1 - start if used > 1 and (total == 1).all() else 0
         return 0
@@ -148,7 +143,7 @@ class _Edge:
         values = self.sample[:, depth]
         inner = self.sample[:, depth + 1 : max(self.sample.shape[1] - self.margin, depth + 2)]
         if is_whole(values).all() and not self.whole_cells:
-            column = self.column(depth)
+            column = np.nan_to_num(self.column(depth))
             if is_whole(column).all() and np.ptp(column) > 0:
                 return True
         if self.trusting or self.rows < _ENOUGH_ROWS:
@@ -196,6 +191,10 @@ def _separate(parts: list[Part], job: Job) -> None:
     if not left.depth and not right.depth:
         return
     odd = {edge.number(depth): edge.column(depth) for edge in edges for depth in edge.odd}
+    for number, values in odd.items():
+        if np.isnan(values).any():
+            source = [source for part in parts for source in part.sources()][np.isnan(values).argmax()]
+            raise ZooError(f"{job.full(source)} has NaN in column {number}. Repair or remove it.")
     hot = next((edge for edge in edges if edge.one_hot), None)
     if job.labelled:
         _find_label_column(parts, odd, hot, job)
@@ -246,7 +245,7 @@ def _find_label_column(parts: list[Part], odd: dict[int, Array], hot: _Edge | No
         repeated = {n: v for n, v in unknown.items() if is_whole(v).all() and 2 * len(np.unique(v)) <= len(v)}
         likely = [number for number, values in repeated.items() if _counts_classes(values)]
         if len(unknown) == len(repeated) == 1 and not likely:
-            distinct = np.unique(*repeated.values())
+            distinct = np.unique(next(iter(repeated.values())))
             likely = list(repeated) if len(distinct) <= 32 and set(np.diff(distinct, 2)) != {0} else []
         if not job.training and not varying and len(odd) == 1:  # a test file of one class
             likely = list(odd)

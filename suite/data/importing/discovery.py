@@ -26,7 +26,8 @@ def find_files(job: Job) -> list[str]:
     if job.one_file:
         require(path.is_file(), f"{path} is not a regular file.")
         return [path.name]
-    files, others = [], []
+    files: list[str] = []
+    others: list[str] = []
     for file in _walk(job.path, "", (path.resolve(),)):
         suffix = suffix_of(file)
         (files if suffix in READERS or suffix in REFUSED else others).append(file)

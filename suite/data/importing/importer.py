@@ -13,6 +13,7 @@ from suite.data.dataset import Dataset, Samples
 from suite.data.importing.arrays import Array
 from suite.data.importing.clouds import cloud_part, settle_doubtful_clouds, stack_clouds
 from suite.data.importing.columns import separate_columns
+from suite.data.importing.companions import find_companions, read_companion
 from suite.data.importing.discovery import find_files
 from suite.data.importing.formats import read_file
 from suite.data.importing.formats.contents import (
@@ -28,7 +29,7 @@ from suite.data.importing.labels import check_classes, find_aspects, find_labels
 from suite.data.importing.names import Name, parse_name
 from suite.data.importing.options import ImportOptions, Job, listing
 from suite.data.importing.orientation import orient
-from suite.data.importing.pairing import find_companions, merge_polarisations, pair_clouds
+from suite.data.importing.pairing import merge_polarisations, pair_clouds
 from suite.data.importing.part import Part
 from suite.data.importing.sequences import find_sequences, stated_ids
 from suite.data.importing.stacking import stack_profiles, warn_if_lengths_tell
@@ -112,7 +113,6 @@ def _native_keys(path: str) -> set[str]:
 
 def _read_native(job: Job) -> Dataset:
     dataset = read_dataset(Path(job.path))
-    job.note("Read a dataset file.")
     fitted = {}
     if dataset.hrrp is not None and (job.cells or job.channels):
         name = parse_name(Path(job.path).name, job)
@@ -126,6 +126,7 @@ def _read_native(job: Job) -> Dataset:
 def _assemble(job: Job) -> Dataset:
     parts = _read_parts(job)
     source = _sources(parts)
+    job.note(_layout(parts, len(source)))
     label, classes = find_labels(parts, source, job)
     if job.training:
         check_classes(label, classes, source, job)
@@ -147,11 +148,22 @@ def _assemble(job: Job) -> Dataset:
     )
 
 
+def _layout(parts: list[Part], samples: int) -> str:
+    first = parts[0]
+    kinds = [kind for kind, held in (("profiles", first.hrrp), ("clouds", first.clouds)) if held is not None]
+    how = (
+        "one a file"
+        if samples == len(parts)
+        else f"in {len(parts):,} {'matrix' if len(parts) == 1 else 'matrices'}"
+    )
+    return f"Layout: {samples:,} {' with '.join(kinds)}, {how}."
+
+
 def _sources(parts: list[Part]) -> Array:
     return np.array([source for part in parts for source in part.sources()])
 
 
-def _stack(parts: list[Part], job: Job) -> tuple[dict[str, Array], Array | None]:
+def _stack(parts: list[Part], job: Job) -> tuple[dict[str, Any], Array | None]:
     """The modalities, and the profiles' own lengths."""
     arrays, lengths = {}, None
     if parts[0].hrrp is not None:
@@ -207,16 +219,17 @@ def _read_files(names: list[Name], job: Job) -> list[Part]:
     sweeps = []
     held = 0
     with progress("Reading", len(names)) as advance:
-        for count, name in enumerate(names, 1):
-            if count % 16 == 0 or len(names) < 1000:
-                advance(1 if len(names) < 1000 else 16)
+        for name in names:
+            advance()
             if name.file in attached:
                 continue
             contents = read_file(job.full(name.file), name.suffix, job)
             if isinstance(contents, Sweep):
                 sweeps.append((name, contents))
                 continue
-            extra = {what: _read_column(own, job) for what, own in companions.get(name.file, {}).items()}
+            extra: Variables = {
+                what: read_companion(own, job) for what, own in companions.get(name.file, {}).items()
+            }
             for part in _parts(name, contents, extra, job):
                 parts.append(part)
                 held += 0 if part.hrrp is None else 4 * part.hrrp.size
@@ -240,13 +253,3 @@ def _parts(name: Name, contents: Contents, extra: Variables, job: Job) -> list[P
                 part.section, part.columns["split"] = f" {title}", side(title)
             parts.append(part)
     return parts
-
-
-def _read_column(name: Name, job: Job) -> Array:
-    """The one array of a file such as Train_y.mat."""
-    contents = read_file(job.full(name.file), name.suffix, job)
-    arrays = [contents.numbers] if isinstance(contents, Table) and not contents.texts else []
-    arrays += [a for a in contents.values() if a is not None] if isinstance(contents, dict) else []
-    require(len(arrays) == 1, f"{job.full(name.file)} should hold one array, with a value for each sample.")
-    job.note("Read as columns of other files", [name.file])
-    return arrays[0]

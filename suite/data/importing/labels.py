@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from suite.data.dataset import MAX_CLASSES
 from suite.data.importing.arrays import Array, same_partition
 from suite.data.importing.discovery import natural
 from suite.data.importing.options import Job, listing, settle
@@ -18,11 +19,16 @@ from zoo.errors import ZooError, require
 def find_labels(parts: list[Part], source: Array, job: Job) -> tuple[Array, list[str]]:
     """Indices into the classes, and the classes."""
     spellings, codes = np.unique(_label_names(parts, job), return_inverse=True)
+    if len(spellings) > MAX_CLASSES:
+        raise ZooError(
+            f"{job.path} has {len(spellings):,} classes ({listing(spellings[:4])}, ...), past the limit of "
+            f"{MAX_CLASSES:,}. {_HOW_TO_LABEL}"
+        )
     names = _one_spelling(spellings.tolist(), np.bincount(codes), job)
     if "" in names:
         raise ZooError(f"{job.full(source[(codes == names.index('')).argmax()])} has no label.")
     stated = [name.strip() for part in parts for name in part.classes]
-    classes = [name for name in dict.fromkeys([*stated, *sorted(names, key=natural)]) if name in set(names)]
+    classes = [name for name in dict.fromkeys([*stated, *sorted(names, key=natural)]) if name in names]
     index = {name: place for place, name in enumerate(classes)}
     return np.array([index[name] for name in names])[codes], classes
 
@@ -41,8 +47,8 @@ def check_classes(label: Array, classes: list[str], source: Array | None, job: J
         )
 
 
-_HOW_TO_LABEL = (
-    "If the labels are elsewhere, pass --label-column or --pattern '{class}_*' to `zoo data import`."
+_HOW_TO_LABEL = "Are the labels elsewhere? " + settle(
+    "--label-column COLUMN", "--pattern '{class}_*'", "--pattern '{class}'"
 )
 
 
@@ -122,7 +128,7 @@ def _agreeing(parts: list[Part], values: list[Any]) -> Array:
 def _one_spelling(spellings: list[str], counts: Array, job: Job) -> list[str]:
     """'Tank ' and 'tank' are one class, under its most frequent spelling."""
     names = [unicodedata.normalize("NFC", " ".join(spelling.split())) for spelling in spellings]
-    keys = [name.casefold() if len(name) > 1 else name for name in names]
+    keys = [unicodedata.normalize("NFKC", name).casefold() if len(name) > 1 else name for name in names]
     usual = {keys[place]: names[place] for place in np.argsort(counts, kind="stable")}
     merged = [f"{name} = {usual[key]}" for name, key in zip(names, keys, strict=True) if name != usual[key]]
     job.note("Took as one class what differs only in letter case", merged)
@@ -145,6 +151,7 @@ def find_aspects(parts: list[Part], source: Array, job: Job) -> Array | None:
     if "{angle}" in (job.options.pattern or ""):
         stated = [part.name.angles for part in parts]
     if _in_all_or_none(parts, [angles or None for angles in stated], "angle", job) is None:
+        job.note("No aspects found (see --angle-column and --pattern).")
         return None
     if all(len(angles) == 1 for angles in stated):
         found = {next(iter(stated[0])): gather(parts, [next(iter(angles.values())) for angles in stated])}
@@ -160,7 +167,9 @@ def find_aspects(parts: list[Part], source: Array, job: Job) -> Array | None:
     job.note(f"Aspects: from '{key}'.")
     job.note("Other angles, not used (see --angle-column and --pattern)", set(varying) - {key})
     if np.isnan(found[key]).any():
-        raise ZooError(f"{job.full(source[np.isnan(found[key]).argmax()])}: '{key}' is empty or NaN.")
+        raise ZooError(
+            f"{job.full(source[np.isnan(found[key]).argmax()])}: '{key}' is empty or not a number."
+        )
     return np.degrees(found[key]) if {"rad", "radians"} & set(words(key)) else found[key]
 
 

@@ -1,5 +1,6 @@
 """What the user asks of an import, and the state that its steps share."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,10 +83,11 @@ class Job:
             self._lists.setdefault(text, {}).update(items)
 
     def sentences(self) -> list[str]:
-        return [
+        whole = [
             f"{n}{' ' if ':' in n else ': '}{listing(self._lists[n])}." if n in self._lists else n
             for n in self.notes
         ]
+        return [re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text) for text in whole]  # no terminal codes from files
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

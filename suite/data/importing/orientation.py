@@ -14,6 +14,7 @@ from suite.data.importing.part import Part
 from zoo.errors import ZooError
 
 _SAMPLED_FILES = 12
+_WHOLE_TURNS = {91, 180, 181, 360, 361, 720, 721}  # counts of aspects, not of cells
 _FEW = 4  # so few rows in every file may be channels
 
 
@@ -74,16 +75,17 @@ def _votes(matrices: list[Array], cells: int | None) -> list[int]:
     heights, widths = ({matrix.shape[axis] for matrix in matrices} for axis in (0, 1))
     sampled = matrices[:: -(-len(matrices) // _SAMPLED_FILES)]
     votes = [
-        2 * ((len(widths) == 1) - (len(heights) == 1)),
+        0 if len(widths) == len(heights) else 2 * (len(widths) == 1) - (len(heights) == 1),
         4 * ((widths == {cells}) - (heights == {cells})),
         0 if cells else all(map(_is_power_of_two, widths)) - all(map(_is_power_of_two, heights)),
+        2 * ((heights <= _WHOLE_TURNS) - (widths <= _WHOLE_TURNS)),
         4 * ((min(widths) >= 8 > max(heights)) - (min(heights) >= 8 > max(widths))),
         6 * (all(map(_has_label_column, sampled)) - all(_has_label_column(m.T) for m in sampled)),
     ]
     cores = [magnitudes(_core(matrix)) for matrix in sampled if min(matrix.shape) >= 4]
     if cores:
         votes.append(4 * (all(map(_is_normalised, cores)) - all(_is_normalised(core.T) for core in cores)))
-        votes.append(_envelope_vote(cores))
+        votes += _envelope_votes(cores)
     return votes
 
 
@@ -117,22 +119,26 @@ def _is_normalised(matrix: Array) -> bool:
     return len(matrix) >= 4 and any(np.isclose(m, np.median(m), 1e-5, 0).mean() > 0.9 for m in measures)
 
 
-def _envelope_vote(cores: list[Array]) -> int:
+def _envelope_votes(cores: list[Array]) -> list[int]:
     """A target fills only some cells, so the mean changes far more along range than along samples."""
-
-    def structure(matrix: Array) -> float:
-        means = matrix.mean(0) - matrix.mean()
-        # What neighbours share is free of noise and of each profile's own gain.
-        return float(means[1:] @ means[:-1]) / len(means)
-
-    def noise(matrix: Array) -> float:
-        return float(matrix.var(0).mean() / len(matrix) / np.sqrt(matrix.shape[1]))
-
     scaled = [(core - core.mean()) / (core.std() or 1) for core in cores]
-    along = [max(np.mean([structure(m) for m in turn]), 0) for turn in (scaled, [m.T for m in scaled])]
-    floor = 2 * max(np.mean([noise(m) for m in turn]) for turn in (scaled, [m.T for m in scaled])) + 1e-9
-    ratio = (along[0] + floor) / (along[1] + floor)
-    return sum(int(ratio > bound) - int(ratio < 1 / bound) for bound in (2, 4, 12))
+    smooth, total, noise = np.transpose(
+        [np.mean([_variation(m) for m in way], 0) for way in (scaled, [m.T for m in scaled])]
+    )
+    # What neighbours share is free of noise and of each profile's own gain, so it counts most.
+    shared = np.maximum(smooth, 0) + 2 * noise.max() + 1e-9
+    if vote := sum(int(shared[0] > k * shared[1]) - int(shared[1] > k * shared[0]) for k in (2, 4, 12)):
+        return [vote]
+    if smooth[1] > 6 * noise.max():  # either axis looks like range
+        return [1, -1]
+    return [int(total[0] > 4 * total[1]) - int(total[1] > 4 * total[0])]
+
+
+def _variation(matrix: Array) -> tuple[float, float, float]:
+    """Of the mean row: its neighbours' covariance, its variance over noise's, and the former's error."""
+    means = matrix.mean(0) - matrix.mean()
+    noise = matrix.var(0).mean() / len(matrix) + 1e-12
+    return means[1:] @ means[:-1] / len(means), max(means.var() / noise, 1), noise / np.sqrt(len(means))
 
 
 def _drop_range_axis(part: Part, job: Job) -> None:

@@ -1,4 +1,4 @@
-"""Joining the files of one sample: its polarisations, its cloud, and labels kept in a file of their own."""
+"""Joining the files of one sample: its polarisations, and its cloud."""
 
 import re
 from collections import defaultdict
@@ -10,35 +10,6 @@ from suite.data.importing.options import Job, listing
 from suite.data.importing.part import Part
 from suite.data.importing.vocabulary import role
 from zoo.errors import ZooError, require
-
-_COMPANION = re.compile(
-    r"(?<![a-z])(?:(?P<label>y|labels?|lbl|gt)|(?P<aspect>angles?|aspects?|azimuths?)|(?P<classes>classes|class_?names))"
-    r"(?![a-z])(?![-_ ]?\d)"
-)
-_DATA_WORD = re.compile(r"(?<![a-z])(x|data|hrrps?|profiles?|features?)(?![a-z])|[-_. ]")
-
-
-def find_companions(names: list[Name]) -> dict[str, dict[str, Name]]:
-    """For Train_x.mat, {"label": Train_y.mat}: the files that hold one column of another file's samples."""
-
-    def spaced(name: Name) -> str:
-        return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.stem).lower()
-
-    def key(name: Name, stem: str) -> tuple[str, str]:
-        return name.file.rpartition("/")[0], _DATA_WORD.sub("", stem)
-
-    marked = [(name, mark) for name in names if not name.angles and (mark := _COMPANION.search(spaced(name)))]
-    taken = {name.file for name, _ in marked}
-    owners = defaultdict(list)
-    for name in names if marked else ():
-        if name.file not in taken:
-            owners[key(name, spaced(name))].append(name.file)
-    companions: dict[str, dict[str, Name]] = defaultdict(dict)
-    for name, mark in marked:
-        own = owners[key(name, _COMPANION.sub("", mark.string))]
-        if len(own) == 1:
-            companions[own[0]][str(mark.lastgroup)] = name
-    return companions
 
 
 def merge_polarisations(parts: list[Part], job: Job) -> list[Part]:

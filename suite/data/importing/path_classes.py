@@ -9,7 +9,7 @@ from suite.data.importing.part import Part
 from suite.data.importing.vocabulary import FILLERS, words
 from zoo.errors import ZooError
 
-_LAST = re.compile(r"(.*[^-_. ,(])[-_. ,(]+([^-_. ,()]+)\)?")
+_LAST = re.compile(r"(.*?[^-_. ,(])[-_. ,(]+(\d+\.\d+|[^-_. ,()]+)\)?")
 _FIRST = re.compile(r"([^-_. ,]+)[-_. ,]+(.+)")
 _FILLER = rf"(?:{'|'.join(FILLERS)})"
 _FROM_FILLER = re.compile(rf"[-_. ,]+{_FILLER}(?![a-z]).*", re.IGNORECASE)
@@ -101,8 +101,17 @@ def _prefixes(parts: list[Part], job: Job) -> list[str]:
         apply({name: rest for name, (_, rest) in halves.items()})
     if all(_FROM_FILLER.search(name) for name in cut.values()):
         apply({name: _FROM_FILLER.sub("", name) for name in cut.values()})
+    cutting = False
     if lonely() and (job.training or len(parts) > _MANY or not any(part.name.angles for part in parts)):
         apply({name: _without_counter(name) for name in cut.values()})
+        # Many files with names of many fields: cut on while the names stay unique or all end alike.
+        while len(parts) > 4 * _MANY and all(
+            matches := [_LAST.fullmatch(name) for name in set(cut.values())]
+        ):
+            last = {match[2] for match in matches if match}
+            if not (cutting := lonely() or (cutting and len(last) == 1)):
+                break
+            apply({name: _without_counter(name) for name in cut.values()})
     while shorter := _without_last(set(cut.values()), job):
         apply(shorter)
     if all(words(name) and _is_filler(name) for name in cut.values()):
@@ -123,10 +132,14 @@ def _without_last(names: set[str], job: Job) -> dict[str, str] | None:
         tails[match[1]].add(match[2])
     if len(matches) < len(names) or len(tails) in (1, len(names)):
         return None
-    if len(names) > _MANY * len(tails) and all(match[2][-1].isdigit() for match in matches):
-        return {match[0]: match[1] for match in matches}
     uses = Counter(match[2] for match in matches)
-    if 2 * sum(count for count in uses.values() if count > 1) > len(names):
+    crossed = 2 * sum(count for count in uses.values() if count > 1) > len(names)
+    if all(last[-1].isdigit() for last in uses):
+        numbers = [float(re.findall(r"\d+(?:\.\d+)?", last)[-1]) for last in uses]
+        # 1, 2, 3 after each prefix may number its models, but 0, 30, 60 are settings.
+        if len(names) > _MANY * len(tails) or (crossed and max(numbers) > len(numbers)):
+            return {match[0]: match[1] for match in matches}
+    if crossed:
         raise AmbiguousNamesError(
             f"{job.path}: the classes could be {listing(sorted(tails))}, or {listing(sorted(names))}. "
             f"Say which part of a name is the class. {settle('--pattern PATTERN')} "

@@ -14,7 +14,7 @@ from suite.data.importing.options import Job
 from suite.data.importing.part import Part
 from suite.data.importing.variables import parts_from_variables
 from suite.data.importing.vocabulary import role, words
-from zoo.errors import require
+from zoo.errors import ZooError, require
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[-+]?\d+)?", re.IGNORECASE)
 _UNITS = {"m", "cm", "mm", "point", "pos", "position", "coord", "coordinate", "坐标"}
@@ -33,6 +33,11 @@ def parts_from_table(name: Name, table: Table, job: Job, wanted: str | None, ext
     for part in parts:
         if part.hrrp is not None and len(part.hrrp) == len(table.lines):
             part.lines = table.lines
+            if (empty := np.isnan(part.hrrp).any((1, 2))).any():
+                line = table.lines[empty.argmax()]
+                raise ZooError(
+                    f"{job.full(name.file)} line {line} has an empty cell or NaN. Repair or remove it."
+                )
         if part.hrrp is not None and list(variables) != [""]:
             width = part.hrrp.shape[2]
             part.places = next((p for p in places if len(p) == width), np.arange(width))

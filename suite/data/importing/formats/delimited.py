@@ -28,7 +28,7 @@ def _separator(sample: list[str]) -> str:
 
     def score(separator: str) -> int:
         cells = [cell for _, row in _rows((line[:400] for line in sample), separator) for cell in row if cell]
-        return sum(-1 if number(cell.replace(",", ".")) is None else 2 for cell in cells)
+        return sum(-1 if number(cell, True) is None else 2 for cell in cells)
 
     present = [separator for separator in _SEPARATORS if any(separator in line for line in sample)]
     return max(present, key=score) if len(present) > 1 else (present or ["\t"])[0]

@@ -55,10 +55,10 @@ def read_ffe(path: str, job: Job) -> Sweep:
             view[frequency] = complex(*field[:2]), complex(*field[2:])
         else:
             job.note("Took only the backscatter rows of the bistatic blocks.")
-    missing = sorted(lit - views.keys())
-    require(
-        views and not missing, f"{path} is empty, cut short or has no backscatter rows {missing[:3] or ''}"
-    )
+        require(
+            views and lit <= views.keys(),
+            f"{path} is empty, cut short or lacks the backscatter of some directions.",
+        )
     frequencies = sorted(set().union(*views.values()))
     for direction, view in views.items():
         require(

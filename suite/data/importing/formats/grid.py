@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,7 +20,8 @@ from zoo.errors import ZooError, require
 Row = tuple[int, list[str]]  # a line's number and its cells, without the empty ones at its end
 
 _COMMENT = ("#", "%", "//")
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_NO_VALUE = re.compile(r"#?N/?A|NULL|#[A-Z/0]+[!?]", re.IGNORECASE)  # with a spreadsheet's errors
+_GROUPED = re.compile(r"[-+]?\d{1,3}([,.' ])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")  # 1,234.5 or 1 234,5
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d*,\d+([eE][-+]?\d+)?\s*")
 _DECIMAL_POINT = re.compile(r"\s*[-+−]?\d*\.\d+([eE][-+]?\d+)?\s*")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
@@ -32,14 +34,19 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells
 
 
-def number(cell: str) -> float | complex | None:
+def number(cell: str, decimal_comma: bool = False) -> float | complex | None:
     """The number that a cell spells, if any. A complex one may be MATLAB's or Python's."""
     if "_" in cell:  # Python would read the name 1_2 as 12
         return None
     try:
-        return float(cell)
+        return float(cell.replace(",", ".") if decimal_comma else cell)
     except ValueError:
-        cell = cell.strip().replace("−", "-").removeprefix("'")
+        cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").removeprefix("'")
+    if _NO_VALUE.fullmatch(cell):
+        return np.nan
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    cell = cell.replace(",", ".") if decimal_comma or grouped else cell
     try:
         return complex(cell.replace(" ", "").replace("i", "j")) if _IMAGINARY.search(cell) else float(cell)
     except ValueError:
@@ -101,7 +108,7 @@ def _read_head(path: str, head: list[Row], job: Job) -> _Shape:
     decimal_comma = _has_decimal_commas(path, [cell for cells in late for cell in cells])
 
     def values(cells: list[str]) -> dict[int, float | complex]:
-        read = map(number, (cell.replace(",", ".") for cell in cells) if decimal_comma else cells)
+        read = (number(cell, decimal_comma) for cell in cells)
         return {column: value for column, value in enumerate(read) if value is not None}
 
     counts = Counter(column for cells in late for column in values(cells))
@@ -112,7 +119,7 @@ def _read_head(path: str, head: list[Row], job: Job) -> _Shape:
     def is_data(cells: list[str], below: list[str]) -> bool:
         found = values(cells)
         words = {column: cell for column, cell in enumerate(cells) if column not in found and cell.strip()}
-        if not found or (cells[0].startswith(_COMMENT) and (0 in numeric or len(cells) != width)):
+        if not found or (cells[0].startswith(_COMMENT) and len(cells) != width):
             return False
         if not cells[0] and 0 in numeric and list(found.values()) == list(range(len(found))):
             return False  # pandas' headings
@@ -160,6 +167,8 @@ def _headings(cells: list[str]) -> list[str]:
 
 
 def _has_decimal_commas(path: str, cells: list[str]) -> bool:
+    if any("," in cell and re.fullmatch(r".*[.\s']\d{3},\d+", cell) for cell in cells):
+        return True
     commas = [cell for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)]
     if not commas or sum(bool(_DECIMAL_POINT.fullmatch(cell)) for cell in cells) >= len(commas):
         return False
@@ -184,14 +193,14 @@ def _read_body(path: str, rows: Iterator[Row], shape: _Shape, job: Job) -> Table
         for column, found in texts.items():
             found += [cell.strip() for cell in cells[column::width]]
             cells[column::width] = ["nan"] * len(chunk)
-        if shape.decimal_comma:
-            cells = [cell.replace(",", ".") for cell in cells]
         try:
             if "_" in "".join(cells):
                 raise ValueError
-            blocks.append(np.array(cells, float))
+            blocks.append(
+                np.array([c.replace(",", ".") for c in cells] if shape.decimal_comma else cells, float)
+            )
         except ValueError:
-            read = [np.nan if cell.strip().lower() in _MISSING else number(cell) for cell in cells]
+            read = [number(cell, shape.decimal_comma) if cell.strip() else np.nan for cell in cells]
             if None in read:
                 shape.texts |= {place % width for place, value in enumerate(read) if value is None}
                 return None
@@ -207,7 +216,7 @@ def _data_rows(path: str, rows: Iterator[Row], shape: _Shape, job: Job) -> Itera
         if line < shape.first_line:
             continue
         odd = len(cells) != width
-        comment = cells[0].startswith(_COMMENT) and (odd or width == 1) and cells[0][1:2].upper() != "N"
+        comment = cells[0].startswith(_COMMENT) and (odd or width == 1) and number(cells[0]) is None
         footer = odd and line > previous + 1 > 1 and all(number(cell) is None for cell in cells)
         if comment or footer or cells == shape.names:
             job.note("Skipped as comments or repeated headings", [f"{Path(path).name} line {line}"])
@@ -231,9 +240,9 @@ def _check_text(path: str, table: Table, column: int, cells: Array) -> None:
     if name.lower() not in ("x", "y", "z") and not re.search(r"\d|^$", name) and width > 2:
         return
     distinct, first, counts = np.unique(cells, return_index=True, return_counts=True)
-    values = [number(cell.replace(",", ".")) for cell in distinct.tolist()]
+    values = [number(cell, True) for cell in distinct.tolist()]
     words = np.array([value is None for value in values])
-    fractions = any(value is not None and not value.real.is_integer() for value in values)
+    fractions = any(value is not None and value.real % 1 > 0 for value in values)
     stray = counts[words].max(initial=0) == 1 and (~words).sum() > words.sum()
     spelled = all(re.fullmatch(r"[-+]?[\d\s'’]+[.,][\d.,]+\s*\D{0,3}", cell) for cell in distinct[words][:20])
     inside = not name and 8 <= column < width - 8

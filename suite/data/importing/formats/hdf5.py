@@ -12,43 +12,50 @@ from zoo.errors import require
 
 
 def read_hdf5(path: str, job: Job, matlab: bool = False) -> Variables:
-    with h5py.File(path, "r") as file:
-        datasets: list[h5py.Dataset] = []
-        file.visititems(lambda _, node: datasets.append(node) if isinstance(node, h5py.Dataset) else None)
-        check_size(path, sum((node.size or 0) * node.dtype.itemsize for node in datasets))
+    claimed = 0
+
+    def value(node: h5py.Group | h5py.Dataset) -> Any:
+        nonlocal claimed
+        if isinstance(node, h5py.Group):
+            # MATLAB keeps the contents of cells under "#refs#". Links may lead to other files.
+            own = [
+                key for key in node if key[0] != "#" and type(node.get(key, getlink=True)) is h5py.HardLink
+            ]
+            return ({} if matlab else dict(node.attrs)) | {key: value(node[key]) for key in own}
+        claimed += (node.size or 0) * node.dtype.itemsize
+        check_size(path, claimed)
         require(
-            not any(node.external or node.is_virtual for node in datasets),
-            f"{path} keeps data in other files. Save it as one self-contained file.",
+            not (node.external or node.is_virtual), f"{path} keeps its data in other files: save it whole."
         )
-        return flatten(_value(file, matlab))
+        array = _array(node, matlab)
+        if array is not None and h5py.check_ref_dtype(node.dtype):
+            for place, reference in np.ndenumerate(array):
+                array[place] = value(file[reference])
+        return array
+
+    with h5py.File(path, "r") as file:
+        return flatten(value(file))
 
 
-def _value(node: h5py.Group | h5py.Dataset, matlab: bool) -> Any:
-    if isinstance(node, h5py.Group):
-        own = [key for key in node if isinstance(node.get(key, getlink=True), h5py.HardLink)]
-        members = {key: _value(node[key], matlab) for key in own if not key.startswith("#")}
-        return members if matlab else {**node.attrs, **members}
-    if node.shape is None or "MATLAB_object_decode" in node.attrs:  # a string, table or categorical object
+def _array(node: h5py.Dataset, matlab: bool) -> Array | None:
+    attributes = node.attrs
+    if node.shape is None or "MATLAB_object_decode" in attributes:  # a string, table or categorical object
         return None
-    if node.attrs.get("MATLAB_empty"):
+    if "MATLAB_empty" in attributes:
         return np.empty(0)
     if h5py.check_string_dtype(node.dtype):
         return np.array(node.asstr("utf-8")[()], str)
     values = _numbers(node).T if matlab else _numbers(node)
-    if h5py.check_ref_dtype(node.dtype):
-        cells = np.empty(values.shape, object)
-        for place, reference in np.ndenumerate(values):
-            cells[place] = _value(node.file[reference], matlab)
-        return cells
-    if node.attrs.get("MATLAB_class") in (b"char", "char"):
-        codec = f"utf-{8 * values.itemsize}-le"
-        return np.array([row.tobytes().decode(codec) for row in np.atleast_2d(values)])
+    if values.dtype.kind == "u" and attributes.get("MATLAB_class") in (b"char", "char"):
+        return np.array(
+            [row.tobytes().decode(f"utf-{8 * values.itemsize}-le") for row in np.atleast_2d(values)]
+        )
     return values
 
 
 def _numbers(node: h5py.Dataset) -> Array:
     paired = node.dtype.names == ("real", "imag")
-    if not node.size or not node.shape:
+    if not node.shape or not node.size or (node.size <= CHUNK and not paired):
         return np.asarray(node[()])
     values = np.empty(node.shape, working_dtype(np.dtype(complex) if paired else node.dtype, node.shape))
     # Slabs along the longest axis, of whole chunks, so that none is decompressed twice.

@@ -1,4 +1,4 @@
-"""MAT files. SciPy reads them, except that the plain numeric matrices of a v5 file are read here.
+"""MAT files. SciPy reads them, except that a v5 file's plain matrices, text and structs are read here.
 
 Their headers must be walked anyway, to check the sizes that they claim. Reading on from there is
 quicker for small files, and never holds a large matrix in double precision.
@@ -20,7 +20,8 @@ from suite.data.importing.options import Job
 _STORED = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _DTYPES = {order: {code: np.dtype(order + kind) for code, kind in _STORED.items()} for order in "<>"}
 _MATRIX, _COMPRESSED = 14, 15
-_NUMERIC_CLASSES, _SPARSE_CLASS, _OPAQUE_CLASS = range(6, 16), 5, 17
+_STRUCT, _CHAR, _SPARSE, _NUMERIC, _OPAQUE = 2, 4, 5, range(6, 16), 17
+_UTF16 = {"<": "utf-16-le", ">": "utf-16-be"}
 _COMPLEX_FLAG = 0x800
 _BYTE_ORDERS = {b"\0\1IM": "<", b"\1\0MI": ">"}
 
@@ -40,14 +41,14 @@ def read_mat(path: str, job: Job) -> Variables:
 
             check_size(path, sum(8 * math.prod(map(int, shape)) for _, shape, _ in whosmat(file)))
             return _read_with_scipy(file, None, "<")
-        variables, others = _read_matrices(path, file, order)
+        variables, others = _read_plain(path, file, order)
         if others:
             variables |= _read_with_scipy(file, others, order)
         return variables
 
 
-def _read_matrices(path: str, file: IO[bytes], order: str) -> tuple[Variables, list[str]]:
-    """The numeric variables, and the names of the others."""
+def _read_plain(path: str, file: IO[bytes], order: str) -> tuple[Variables, list[str]]:
+    """The plain variables, and the names of the others."""
     variables: Variables = {}
     others = []
     claimed, position = 0, 128
@@ -60,26 +61,54 @@ def _read_matrices(path: str, file: IO[bytes], order: str) -> tuple[Variables, l
             kind, size = struct.unpack(order + "II", read(8))
         if kind != _MATRIX:
             raise ValueError("a variable's header is damaged")
-        flags = struct.unpack(order + "4I", read(16))[2]
-        dimensions = b"" if flags & 0xFF == _OPAQUE_CLASS else _field(read, order)
-        shape = struct.unpack(f"{order}{len(dimensions) // 4}I", dimensions)
-        name = _field(read, order).decode("latin1")
-        claimed += max(size, math.prod(shape) * (4 if flags & 0xFF in _NUMERIC_CLASSES else 8))
+        flags, shape, name = _header(read, order)
+        claimed += max(size, math.prod(shape) * (4 if flags & 0xFF in _NUMERIC else 8))
         check_size(path, claimed)
-        if flags & 0xFF in (_OPAQUE_CLASS, _SPARSE_CLASS):
+        if flags & 0xFF in (_OPAQUE, _SPARSE):
             variables[name] = None
-        elif flags & 0xFF not in _NUMERIC_CLASSES:
-            others.append(name)
         elif name:  # the nameless one is MATLAB's own store of objects
-            values = _numbers(read, order, shape)
-            if flags & _COMPLEX_FLAG:
-                values = values.astype(np.result_type(values, np.complex64))
-                values.imag = _numbers(read, order, shape)
-            variables[name] = values.reshape(shape, order="F")
-            if compressed:
-                read(8)  # on to the end of the stream, where zlib checks its sum
+            if (found := _plain_value(read, order, flags, shape, name)) is None:
+                others.append(name)
+            else:
+                variables |= found
+                if compressed:
+                    read(8)  # on to the end of the stream, where zlib checks its sum
         file.seek(position)
     return variables, others
+
+
+def _header(read: Read, order: str) -> tuple[int, tuple[int, ...], str]:
+    """A matrix's flags, whose low byte is its class, and its shape and name."""
+    flags = struct.unpack(order + "4I", read(16))[2]
+    dimensions = b"" if flags & 0xFF == _OPAQUE else _field(read, order)[1]
+    shape = struct.unpack(f"{order}{len(dimensions) // 4}I", dimensions)
+    return flags, shape, _field(read, order)[1].decode("latin1")
+
+
+def _plain_value(read: Read, order: str, flags: int, shape: tuple[int, ...], name: str) -> Variables | None:
+    """A numeric matrix, a line of text, or the fields of one struct of those. None for anything else."""
+    if flags & 0xFF in _NUMERIC:
+        values = _numbers(read, order, shape)
+        if flags & _COMPLEX_FLAG:
+            values = values.astype(np.result_type(values, np.complex64))
+            values.imag = _numbers(read, order, shape)
+        return {name: values.reshape(shape, order="F")}
+    if flags & 0xFF == _CHAR and len(shape) == 2 and shape[0] == 1 and 0 < shape[1] <= 1000:
+        kind, text = _field(read, order)
+        return {name: np.array([text.decode(_UTF16[order] if kind in (4, 17) else "utf-8", "replace")])}
+    if flags & 0xFF != _STRUCT or shape != (1, 1):
+        return None
+    (length,), keys = struct.unpack(order + "I", _field(read, order)[1]), _field(read, order)[1]
+    fields: Variables = {}
+    for start in range(0, len(keys), length):
+        key = keys[start : start + length].partition(b"\0")[0].decode("latin1")
+        if struct.unpack(order + "II", read(8))[1] == 0:
+            return None
+        found = _plain_value(read, order, *_header(read, order)[:2], f"{name}/{key}")
+        if found is None:
+            return None
+        fields |= found
+    return fields
 
 
 def _tag(read: Read, order: str) -> tuple[int, int, bytes | None]:
@@ -89,11 +118,13 @@ def _tag(read: Read, order: str) -> tuple[int, int, bytes | None]:
     return (kind & 0xFFFF, kind >> 16, tag[4 : 4 + (kind >> 16)]) if kind >> 16 else (kind, size, None)
 
 
-def _field(read: Read, order: str) -> bytes:
-    _, size, inline = _tag(read, order)
-    if size > 4096:
-        raise ValueError("a variable's header is damaged")
-    return read(size + -size % 8)[:size] if inline is None else inline
+def _field(read: Read, order: str) -> tuple[int, bytes]:
+    """The type and the bytes of a short element."""
+    kind, size, inline = _tag(read, order)
+    data = read(min(size + -size % 8, 2**20)) if inline is None else inline
+    if len(data) < size:
+        raise EOFError("a variable's header or text ends early")
+    return kind, data[:size]
 
 
 def _numbers(read: Read, order: str, shape: tuple[int, ...]) -> Array:
@@ -135,19 +166,21 @@ def _read_with_scipy(file: IO[bytes], names: list[str] | None, order: str) -> Va
     from scipy.io import loadmat
 
     # Old files store text as 16-bit units, of which SciPy would by default keep only the low bytes.
-    codec = {} if names is None else {"uint16_codec": "utf-16-le" if order == "<" else "utf-16-be"}
+    codec = {} if names is None else {"uint16_codec": _UTF16[order]}
     loaded = loadmat(file, variable_names=names, **codec)
-    return flatten({name: _plain(value) for name, value in loaded.items() if not name.startswith("__")})
+    return flatten({name: _unwrapped(value) for name, value in loaded.items() if not name.startswith("__")})
 
 
-def _plain(value: Any) -> Any:
+def _unwrapped(value: Any) -> Any:
     """Structs as dictionaries, and None for objects, function handles and sparse matrices."""
     if type(value) is not np.ndarray:
         return None
     if fields := value.dtype.names:
-        records = [dict(zip(fields, map(_plain, record), strict=True)) for record in value.ravel().tolist()]
+        records = [
+            dict(zip(fields, map(_unwrapped, record), strict=True)) for record in value.ravel().tolist()
+        ]
         return records[0] if len(records) == 1 else records
     if value.dtype.kind == "O":
         for place, cell in np.ndenumerate(value):
-            value[place] = _plain(cell)
+            value[place] = _unwrapped(cell)
     return value

@@ -23,7 +23,7 @@ def read_xlsx(path: str, job: Job) -> Workbook:
             sheet.reset_dimensions()  # the stated size is often wrong
             rows = (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
             grid = [(line, cells) for line, cells in enumerate(map(trimmed, rows), 1) if cells]
-            if sum(number(cell) is not None for _, cells in grid[:100] for cell in cells) >= 8:
+            if sum(number(cell, True) is not None for _, cells in grid[:100] for cell in cells) >= 8:
                 grids[sheet.title] = grid
             elif grid:
                 job.note(

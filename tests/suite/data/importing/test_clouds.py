@@ -91,6 +91,17 @@ def test_clouds_pair_with_profiles_by_stem(profile, points, tmp_path):
         gone.write_bytes(kept)
 
 
+@pytest.mark.parametrize("marks", [",.", ".,", "\u00a0,"])
+def test_survey_coordinates_with_thousands_separators(marks, tmp_path):
+    text = "\n".join(";".join(f"{value:,.3f}" for value in point) for point in cloud(20) + SURVEY)
+    (tmp_path / "a.csv").write_text(
+        "X (m);Y (m);Z (m)\n" + text.translate(str.maketrans(",.", marks)), "utf-8"
+    )
+    np.testing.assert_allclose(
+        import_samples(tmp_path / "a.csv").points[0], cloud(20) - cloud(20).mean(0), atol=1e-5
+    )
+
+
 def test_clouds_in_a_dictionary(tmp_path):
     clouds = np.stack([cloud(20, seed) for seed in range(6)])
     for arrays in ({"x": T.hrrp, "points": clouds + SURVEY}, {"data": clouds}):

@@ -48,6 +48,11 @@ def test_an_unnamed_angle_column_is_put_to_the_user(angles, tmp_path):
     assert np.array_equal(import_samples(path, cells=48).hrrp[:, 0], T.hrrp)
 
 
+def test_a_missing_label_is_named(tmp_path):
+    with pytest.raises(ZooError, match=r"all\.npy row 8 has NaN in column 1"):
+        read(write(tmp_path, np.where(INDEX == 7, np.nan, T.label), T.hrrp))
+
+
 def test_two_columns_that_could_be_labels(tmp_path):
     path = write(tmp_path, INDEX % 2, T.hrrp, T.label)
     with pytest.raises(ZooError, match=r"column 1 has 2 values.*column 50 has 4 values.*--label-column"):

@@ -12,7 +12,7 @@ import scipy.io
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
 from suite.data.importing.formats import READERS, contents, hdf5
-from suite.data.importing.formats.matlab import read_mat
+from suite.data.importing.formats.matlab import _read_with_scipy, read_mat
 from suite.data.importing.options import Job
 from tests.suite.data.importing import writers
 from tests.suite.data.importing.writers import save, synthetic
@@ -37,6 +37,17 @@ def test_mat_matrices_are_read_as_scipy_reads_them(compressed, tmp_path):
     assert ours.keys() == arrays.keys()
     for key, array in ours.items():
         assert array.dtype == theirs[key].dtype and np.array_equal(array, theirs[key])
+
+
+def test_mat_structs_are_read_as_scipy_reads_them(tmp_path):
+    inner = {"name": "坦克", "n": 3}
+    values = {"plain": {"x": T.hrrp * 1j, "tag": "F22", "in": inner}, "mixed": {"x": T.hrrp, "c": T.names}}
+    path = save(tmp_path / "a.mat", values)
+    ours = read_mat(str(path), Job(str(path), ImportOptions()))
+    with path.open("rb") as file:
+        theirs = _read_with_scipy(file, list(values), "<")
+    assert list(ours) == list(theirs) and ours["plain/in/name"] == "坦克"
+    assert all(np.array_equal(ours[key], theirs[key]) for key in theirs)
 
 
 def test_mat_version_4_and_arrays_of_structs(tmp_path):

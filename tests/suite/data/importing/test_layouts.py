@@ -29,7 +29,7 @@ def test_a_layout_comes_back_without_options_and_alike_for_a_trained_model(layou
     samples = import_samples(path, cells=48, channels=1)
     assert np.array_equal(samples.hrrp, dataset.hrrp)
     assert samples.source.tolist() == dataset.source.tolist()
-    assert import_dataset(path, cells=48, channels=1).dataset.hash == dataset.hash
+    assert import_dataset(path, cells=48, channels=1).dataset.digest() == dataset.digest()
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,9 @@ def test_a_layout_comes_back_without_options_and_alike_for_a_trained_model(layou
         ("{c}_run{r}_{i}", ["F22", "F35", "Su_27"]),
         ("{c}_{i}_15", ["F22", "F35", "Su_27"]),
         ("{c}_{i}", ["1", "2", "10"]),
+        ("{c}_{i}.25", ["F_16", "F_22", "Su_27"]),
+        ("{c}_{r}5_{i}", ["F22", "F35", "Su_27"]),
+        ("{c}_real_azCenter_{i}_serial_b01", ["F22", "F35", "Su_27", "BRDM_2"]),
         ("day{r}/{c}_{i}", ["F22", "F35", "Su_27"]),
         ("{c}/run{r}/{i}", ["F22", "F35", "Su_27"]),
         ("data/{c}/sample_{i}", ["0", "1", "2"]),
@@ -155,6 +158,9 @@ def test_labels_in_variables_and_files_of_their_own(tmp_path):
         save(tmp_path / "files" / f"{side.title()}_x.mat", T.hrrp[rows])
         save(tmp_path / "files" / f"{side.title()}_y.mat", np.eye(4)[T.label[rows]])
     assert_same(read(tmp_path / "files"), T, "test")
+    save(tmp_path / "text" / "data.csv", T.hrrp)
+    (tmp_path / "text" / "labels.txt").write_text("\n".join(T.names), "utf-8")
+    assert_same(read(tmp_path / "text"), T)
     listed = {"data": T.hrrp, "label": T.label + 1.0, "class_names": np.array(T.classes, object)}
     assert_same(read(save(tmp_path / "listed.mat", listed)), T)
 
@@ -240,7 +246,7 @@ def test_a_dataset_file_passes_unchanged(tmp_path):
         T.hrrp, label=T.label, classes=T.classes[::-1], group=np.arange(48) // 2, symmetric=True
     )
     save_dataset(dataset, tmp_path / "own.npz")
-    assert read(tmp_path / "own.npz").hash == dataset.hash
+    assert read(tmp_path / "own.npz").digest() == dataset.digest()
     samples = import_samples(tmp_path / "own.npz", cells=50)
     assert samples.hrrp.shape == (48, 1, 50)
     assert samples.source[0] == "own.npz row 1"

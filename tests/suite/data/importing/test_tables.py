@@ -135,15 +135,19 @@ def changed(line, column, value):
         (changed(5, 9, ["1", "2"]), "line 5 has 27 values"),
         (changed(5, 9, ["0.1x"]), "line 5, column 10: '0.1x'"),
         (changed(2, 25, ["oops"]), "line 2, column 26: 'oops'"),
-        (changed(5, 9, [""]), "NaN.*line 5"),
-        (changed(5, 9, ["NaN"]), "NaN.*line 5"),
+        (changed(5, 9, [""]), "line 5 has an empty cell"),
+        (changed(5, 9, ["NaN"]), "line 5 has an empty cell or NaN"),
+        (
+            "#DIV/0!" + CELLS.assign(y=T.label).to_csv(header=False, index=False).lstrip("0123456789."),
+            "line 1 has",
+        ),
         (changed(5, 1, [""]), "line 5: 'azimuth' is empty"),
         (changed(5, 0, [""]), "line 5 has no label"),
         (changed(5, 0, ["2S7"]), "line 5 is the only sample of class '2S7'"),
         (CSV.splitlines()[0], "no table of numbers"),
         (CELLS.to_csv(), "no labels.*--label-column"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_rows_are_named(text, message, tmp_path):
     with pytest.raises(ZooError, match=rf"t\.csv.*{message}"):
