@@ -1,12 +1,13 @@
 """Mamba (Gu and Dao 2023, "Linear-Time Sequence Modeling with Selective State Spaces") along range.
 
 Chosen here: a convolutional stem makes the tokens, norms are LayerNorm, and the classifier pools the tokens.
+The tokens get sinusoidal positions, as the Transformers' do: without them a short run underfits.
 """
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.layers import Mamba
+from zoo.layers import Mamba, Positions
 from zoo.layers.readout import Readout
 from zoo.layers.stem import Stem
 
@@ -16,13 +17,13 @@ class Mamba1d(nn.Module):
 
     def __init__(self, channels: int, length: int, dim: PositiveInt = 64, depth: PositiveInt = 2) -> None:
         super().__init__()
-        self.stem = Stem(channels, dim, length)
+        self.stem, self.positions = Stem(channels, dim, length), Positions(dim)
         self.blocks = nn.ModuleList(nn.Sequential(nn.LayerNorm(dim), Mamba(dim)) for _ in range(depth))
         self.norm = nn.LayerNorm(dim)
         self.out_dim = dim
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens = self.stem(x)
+        tokens = self.positions(self.stem(x))
         for block in self.blocks:
             tokens = tokens + block(tokens)
         return self.norm(tokens)
