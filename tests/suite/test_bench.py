@@ -106,6 +106,13 @@ def test_a_run_is_reused_until_forced_or_changed(tiny, echoes, here):
     assert len({record["id"] for record in [first, *changed, bench()]}) == 7
 
 
+def test_stored_runs_inside_a_data_folder_are_not_read_as_data(tiny, echoes):
+    dataset = echoes()
+    for number, name in enumerate(dataset.classes):
+        np.save(f"{name}.npy", dataset.hrrp[dataset.label == number, 0])
+    assert suite.bench("tiny", data=".", epochs=1) == suite.bench("tiny", data=".", epochs=1)
+
+
 def test_arrays_changed_in_place_are_new_data(tiny, echoes):
     dataset = echoes()
     (before,) = suite.bench("tiny", data=dataset, epochs=1)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from suite.data.importing.formats import READERS, REFUSED
 from suite.data.importing.options import Job
+from suite.store import RECORD
 from zoo.errors import ZooError, require
 
 MAX_FILES = 2_000_000
@@ -46,7 +47,8 @@ def _walk(folder: str, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
     for entry in entries:
         if entry.is_dir():
             real = Path(entry.path).resolve()
-            if real not in above:  # a link back up leads only to files that are read anyway
+            # A link back up leads only to files that are read anyway, and a stored run is no data.
+            if real not in above and not (real / RECORD).is_file():
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
         elif not _PROSE.match(entry.name):
             if not entry.is_file():

@@ -142,7 +142,7 @@ def test_failures_are_reported_not_stored_and_stop_nothing(grid, here, command, 
     assert re.search(
         r"3 of 4 runs failed.*crashing.*code 7.*dropout=0.*No space.*diverged", done.err, re.DOTALL
     )
-    assert len(list((here / "zoo-runs").iterdir())) == 1
+    assert len(list((here / "zoo-runs").glob("*/"))) == 1
 
 
 def test_a_dry_run_trains_nothing(grid, here, command):

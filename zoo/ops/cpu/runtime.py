@@ -13,7 +13,6 @@ Array = NDArray[Any]
 _MATH = {"contract", "reassoc", "nsz", "arcp"}
 kernel = numba.njit(parallel=True, cache=True, fastmath=_MATH, error_model="numpy")
 serial: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy")
-inline: Any = numba.njit(inline="always", fastmath=_MATH, error_model="numpy")
 
 
 def launch(function: Callable[..., Any], *arguments: Any) -> None:
