@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import torch
 
 from suite.data.dataset import Dataset
-from suite.data.views import Index
+from suite.data.views import Index, marks
 from suite.device import describe_device, working_on
 from suite.errors import RunFailed, reported_as_failure
 from suite.measure.cost import count_cost
@@ -42,7 +43,7 @@ def carry_out(
         training, validation = (labelled(model, dataset, rows, device) for rows in (split.train, split.val))
         history = train(model, training, validation, plan.protocol, seed, checkpoint, on_epoch)
         predictions = predict_rows(model, dataset, split.test, split.view, device)
-    weights = pack(model.state_dict())
+        weights = pack(model.state_dict())
     record = Record(
         id=plan.id,
         model=plan.model_specs,
@@ -71,7 +72,8 @@ def carry_out(
         provenance=_provenance(plan, device, kernels),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
     )
-    return Outcome(record, predictions, weights)
+    seen = marks(inputs_of(model, dataset.modalities), np.r_[split.train, split.val])
+    return Outcome(record, predictions, weights, seen.tobytes())
 
 
 def labelled(model: Classifier, dataset: Dataset, rows: Index, device: torch.device) -> Labelled:

@@ -25,6 +25,7 @@ from suite.records import FORMAT, Record
 from zoo.errors import ZooError, require
 
 RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
+SEEN = "seen.bin"
 Location = str | PathLike[str]
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
@@ -64,6 +65,7 @@ class Outcome:
     record: Record
     predictions: Predictions
     weights: bytes
+    seen: bytes = b""  # the marks of the training and validation samples, 8 bytes each
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,17 @@ class Run:
         whole = hashlib.sha256(weights).hexdigest() == self.record.weights_sha256
         require(whole, f"{path} is damaged, or comes from another training than its record. {retrain}")
         return weights
+
+    def seen(self) -> NDArray[np.uint64]:
+        """The marks of the samples that the model was trained and chosen on."""
+        path, counts = self.folder / SEEN, self.record.counts
+        content = path.read_bytes() if path.is_file() else b""
+        modalities = len(self.record.config.parts.keys() - {"fuse"})
+        require(
+            len(content) == 8 * modalities * (counts.train + counts.val),
+            f"{path} is missing or damaged, so training samples cannot be left out. --all scores every row.",
+        )
+        return np.frombuffer(content, "<u8")
 
     def amend(self, change: Callable[[Record], Record]) -> "Run":
         """Rewrite the record as `change` of what is stored now."""
@@ -200,6 +213,7 @@ class Store:
         np.save(predictions, outcome.predictions.table())
         files = {
             WEIGHTS: outcome.weights,
+            SEEN: outcome.seen,
             PREDICTIONS: predictions.getvalue(),
             RECORD: _serialise(outcome.record),
         }

@@ -95,6 +95,7 @@ def evaluate(
     data: Annotated[str, Option(help="A dataset's name, or a path to labelled data.")],
     options: Any,
     split: Annotated[str | None, Option(help="Score this split's test side only, not all rows.")] = None,
+    all_rows: Annotated[bool, Option("--all", help="Also score samples that the run learnt from.")] = False,
     device: Device = "auto",
     results: Results = DEFAULT_RESULTS,
     plugin: Plugins = None,
@@ -102,7 +103,9 @@ def evaluate(
 ) -> None:
     """Score a trained run on other data, matching classes by name."""
     with working(plugin):
-        found = suite.evaluate(run, data, split=split, options=options, device=device, results=results)
+        found = suite.evaluate(
+            run, data, split=split, all_rows=all_rows, options=options, device=device, results=results
+        )
     if as_json:
         return print_json(found)
     cells = [
@@ -117,20 +120,12 @@ def evaluate(
     cells += [
         [f"recall of {name}", f"{100 * recall:.1f}", ""] for name, recall in recalls if recall is not None
     ]
-    rows = (
-        f"the {found['samples']:,} test samples of {found['split']}"
-        if found["split"]
-        else f"all {found['samples']:,} samples"
+    side = f" on the test side of {found['split']}" if found["split"] else ""
+    title = f"Run {found['run']} on {found['data']}: {found['samples']:,} samples{side}"
+    notes = [f"Left out: {found['left_out']:,} that the run learnt from. --all scores them too."] * (
+        found["left_out"] > 0
     )
-    print_table(
-        Table(
-            f"Run {found['run']} on {found['data']}, {rows}",
-            ["", "%", "95% interval"],
-            cells,
-            [],
-            text_columns=1,
-        )
-    )
+    print_table(Table(title, ["", "%", "95% interval"], cells, notes, text_columns=1))
 
 
 def export(

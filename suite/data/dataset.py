@@ -21,8 +21,8 @@ MAX_CLASSES = 1_000
 class Samples:
     """Profiles, clouds or both, without labels: what a trained model is applied to.
 
-    `hrrp` is (N, C, L) or (N, L), real or complex; `points` is (N, P, 3). `name` stands in messages
-    and records, and `source` says where each row came from.
+    `hrrp` is (N, C, L) or (N, L), real or complex; `points` is (N, P, 3). Either may be a list of
+    unequal ones. `name` stands in messages and records, and `source` says where each row came from.
     """
 
     def __init__(
@@ -35,6 +35,7 @@ class Samples:
     ) -> None:
         self.name = name
         self._check(hrrp is not None or points is not None, "it has neither 'hrrp' nor 'points'.")
+        hrrp, points = _evened(name, "hrrp", hrrp), _evened(name, "points", points)
         self.hrrp = None if hrrp is None else self._profiles(hrrp)
         self.points = None if points is None else self._clouds(points)
         self._check(len(self) > 0, "it has no samples.")
@@ -148,7 +149,7 @@ class Dataset(Samples):
         name: str = "arrays",
         source: ArrayLike | None = None,
     ) -> None:
-        super().__init__(hrrp, points, name=name, source=source)
+        super().__init__(_evened(name, "hrrp", hrrp, label), points, name=name, source=source)
         self.label, self.classes = self._labels(self._column("label", label), classes)
         self.aspect_deg = (
             None if aspect_deg is None else self._aspects(self._column("aspect_deg", aspect_deg))
@@ -216,6 +217,14 @@ class Dataset(Samples):
             self._check(word in SIDES, f"'split' holds '{value}': use train, val and test, or 0, 1 and 2.")
             sides.append(SIDES.index(word))
         return np.array(sides, np.int8)[codes]
+
+
+def _evened(name: str, key: str, values: Any, label: Any = None) -> Any:
+    if not isinstance(values, list | tuple) or len({np.size(item) for item in values}) < 2:
+        return values
+    from suite.data.importing.in_memory import even_out
+
+    return even_out(name, key, values, label)
 
 
 def _codes(values: NDArray[Any]) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """Which rows are copies of one view, and so must stay on one side of a split."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,14 @@ Index = NDArray[np.int64]
 
 def views(dataset: Dataset) -> Index:
     """A number for each row, shared by rows with the same `group`, an equal profile or an equal cloud."""
-    keys = [] if dataset.symmetric else [_digests(values) for values in dataset.modalities.values()]
+    compared = () if dataset.symmetric else dataset.modalities.values()
+    keys = [_digests(values, range(len(values))) for values in compared]
     return linked(len(dataset), *keys, dataset.group)
+
+
+def marks(arrays: Mapping[str, NDArray[Any]], rows: Index) -> NDArray[np.uint64]:
+    """A number (modalities, rows) for each profile and cloud, by which to know it again in other data."""
+    return np.array([_digests(values, rows).view("<u8")[::2] for values in arrays.values()])
 
 
 def linked(count: int, *keys: NDArray[Any] | None) -> Index:
@@ -37,6 +44,6 @@ def members(key: NDArray[Any]) -> list[Index]:
     return np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(key) else []
 
 
-def _digests(values: NDArray[Any]) -> NDArray[np.void]:
-    rows = values.reshape(len(values), -1).view(np.uint8)
-    return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:16] for row in rows), "V16")
+def _digests(values: NDArray[Any], rows: Iterable[int]) -> NDArray[np.void]:
+    octets = values.reshape(len(values), -1).view(np.uint8)
+    return np.frombuffer(b"".join(hashlib.sha256(octets[row].data).digest()[:16] for row in rows), "V16")

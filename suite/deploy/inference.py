@@ -9,6 +9,7 @@ import torch
 from suite.data.dataset import Dataset, Samples
 from suite.data.loading import DataSource, is_registered, load_dataset
 from suite.data.splits import make_split, resampling_views
+from suite.data.views import marks
 from suite.device import pick_device, working_on
 from suite.errors import reported_as_failure
 from suite.experiment import probabilities, score
@@ -48,7 +49,8 @@ def predict(
         )
         samples = import_samples(data, options or ImportOptions(), **_sizes(model))
     rows = np.arange(len(samples))
-    found = _probabilities(model, stored.record, samples, rows, chosen)
+    _check_fit(model, stored.record, samples)
+    found = _probabilities(model, samples, rows, chosen)
     sources = rows.astype(str) if samples.source is None else samples.source
     return [
         {
@@ -65,31 +67,40 @@ def evaluate(
     data: DataSource,
     *,
     split: str | None = None,
+    all_rows: bool = False,
     options: "ImportOptions | None" = None,
     device: str = "auto",
     results: Location = DEFAULT_RESULTS,
 ) -> dict[str, Any]:
-    """Score a run on all of `data`, or on the test side of `split`, matching classes by name.
+    """Score a run on `data`, or on the test side of its `split`, matching classes by name.
 
-    On the run's own data only its own test rows are scored, since it has learnt from the others.
+    Samples that the run was trained or chosen on are left out, unless `all_rows` is set.
     """
     stored, chosen = Store(results).locate(run), pick_device(device)
     record, model = stored.record, restore(stored)
     dataset = load_dataset(data, options, **_sizes(model))
-    own = dataset.digest() == record.config.data_hash
+    _check_fit(model, record, dataset)
+    own = not all_rows and dataset.digest() == record.config.data_hash
     if own or split:
         made = make_split(dataset, split or record.split)
-        require(
-            not own or made.name == record.split,
-            f"Run {record.id} was trained on test rows of {made.name}: leave out --split.",
-        )
         rows, view, split = made.test, made.view, made.name
     else:
         rows, view = np.arange(len(dataset)), resampling_views(dataset)
+    offered = len(rows)
+    if not all_rows and not (own and split == record.split):
+        rows = rows[~np.isin(marks(inputs_of(model, dataset.modalities), rows), stored.seen()).any(0)]
+        require(
+            len(rows),
+            f"Run {record.id} learnt from every sample of {dataset.name}. --all scores them anyway.",
+        )
     label = _matched_labels(dataset, rows, model.classes)
-    predictions = Predictions(rows, label, view[rows], _probabilities(model, record, dataset, rows, chosen))
+    predictions = Predictions(rows, label, view[rows], _probabilities(model, dataset, rows, chosen))
     described = {"run": record.id, "model": record.model.model_dump(), "data": dataset.name, "split": split}
-    return described | {"samples": len(rows)} | score(predictions, model.classes)
+    return (
+        described
+        | {"samples": len(rows), "left_out": offered - len(rows)}
+        | score(predictions, model.classes)
+    )
 
 
 def _sizes(model: Classifier) -> dict[str, int]:
@@ -97,9 +108,7 @@ def _sizes(model: Classifier) -> dict[str, int]:
     return sizes | ({"points": model.num_points} if model.pc is not None else {})
 
 
-def _probabilities(
-    model: Classifier, record: Record, samples: Samples, rows: Any, device: torch.device
-) -> Any:
+def _check_fit(model: Classifier, record: Record, samples: Samples) -> None:
     if model.hrrp is not None:
         require(
             samples.hrrp is not None, f"{samples.name} has no range profiles, which {record.model} needs."
@@ -118,6 +127,9 @@ def _probabilities(
         model.pc is None or samples.points is not None,
         f"{samples.name} has no point clouds, which {record.model} needs.",
     )
+
+
+def _probabilities(model: Classifier, samples: Samples, rows: Any, device: torch.device) -> Any:
     with reported_as_failure(), working_on(device):
         return probabilities(
             model.to(device), Rows(inputs_of(model, samples.modalities), rows, device)

@@ -21,6 +21,14 @@ def test_arrays_go_straight_in():
     assert suite.Dataset(ROWS, label=[[10.0], [2.0], [2.0], [10.0]]).classes == ["2", "10"]
 
 
+def test_lists_of_unequal_profiles_and_clouds_are_evened_out(capsys):
+    clouds = [np.random.default_rng(0).random((size, 3)) for size in (5, 999)] * 10
+    dataset = suite.Dataset([[3, 1, 2], [5, 4, 6, 7, 8]] * 10, clouds, label=[0, 1] * 10)
+    assert dataset.hrrp[:2, 0].tolist() == [[3, 1, 2, 1, 1], [5, 4, 6, 7, 8]]
+    assert [len(np.unique(cloud, axis=0)) for cloud in dataset.points[:2]] == [5, 256]
+    assert "lengths differ by class" in capsys.readouterr().err
+
+
 def test_survey_coordinates_keep_their_detail():
     cloud = np.random.default_rng(0).random((1, 9, 3))
     kept = suite.Samples(points=cloud + 5e6).points
@@ -34,7 +42,7 @@ def test_survey_coordinates_keep_their_detail():
             {"hrrp": np.where(ROWS == 169, np.nan, ROWS)},
             "NaN or infinity in 1 of 4 samples, first in sample 2",
         ),
-        ({"hrrp": [[1, 2], [1, 2, 3], [1, 2], [1, 2]]}, "differ in length"),
+        ({"hrrp": [[1, 2], [[1, 2], [3, 4]], [1, 2], [1, 2]]}, "sample 1 of 'hrrp' must be"),
         ({"hrrp": None}, "neither"),
         ({"label": [0, 1]}, "one value for each of the 4"),
         ({"label": [0, 1, 0.5, 1]}, "whole numbers"),

@@ -74,13 +74,21 @@ def test_eval_matches_classes_by_name(run, command):
     other = suite.Dataset(dataset.hrrp[rows], label=2 - dataset.label[rows], classes=["WIDE", "中等"])
     suite.save_dataset(other, "other.npz")
     right = table(suite.predict(record, other)).argmax(1) == dataset.label[rows]
-    found = suite.evaluate(record, "other.npz")
+    found = suite.evaluate(record, "other.npz", all_rows=True)
     assert found["metrics"]["accuracy"] == right.mean() > 0.6 and found["class_recall"][0] is None
-    assert "all 72 samples" in command(f"eval {record['id']} --data other.npz").out
+    assert "72 samples" in command(f"eval {record['id']} --data other.npz --all").out
     with pytest.raises(zoo.ZooError, match=r"class 'tank' .* not one that the run knows"):
-        suite.evaluate(record, suite.Dataset(dataset.hrrp[:2], label=["tank", "wide"]))
-    with pytest.raises(zoo.ZooError, match="leave out --split"):
-        suite.evaluate(record, "own.npz", split="random")
+        suite.evaluate(record, suite.Dataset(dataset.hrrp[:2] + 1, label=["tank", "wide"]))
+
+
+def test_eval_leaves_out_what_the_run_learnt_from(run):
+    record, dataset = run
+    backwards = suite.Dataset(dataset.hrrp[::-1], label=dataset.label[::-1], classes=dataset.classes)
+    found = suite.evaluate(record, backwards)
+    assert (found["samples"], found["left_out"], found["confusion"]) == (24, 84, record["confusion"])
+    assert suite.evaluate(record, "own.npz", split="random")["left_out"] > 0
+    with pytest.raises(zoo.ZooError, match="learnt from every sample"):
+        suite.evaluate(record, suite.Dataset(dataset.hrrp[:3], label=dataset.classes))
 
 
 def test_a_run_says_which_plugin_it_needs(run):
