@@ -53,6 +53,8 @@ def outputs(kind, name):
         model = zoo.create_model(**parts, num_classes=2, hrrp_length=64, num_points=32)
         if model.is_classical:
             model.hrrp.fit(inputs["hrrp"][4:], label[4:])
+        else:
+            model.double()  # float32 rounds differently from one processor to the next
         few = {key: x[:4] for key, x in inputs.items()}
         with torch.no_grad():
             logits = [model.train(mode)(**few)[0] for mode in (True, False)]
@@ -76,7 +78,7 @@ if __name__ == "__main__":
         if table.get(" ".join(subject), {}).get("revision") != revision(*subject):
             table[" ".join(subject)] = {
                 "revision": revision(*subject),
-                "outputs": [float(f"{x:.6g}") for x in outputs(*subject)],
+                "outputs": [float(f"{x:.8g}") for x in outputs(*subject)],
             }
     STORED.write_text(
         "{\n" + ",\n".join(f"{json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(table.items())) + "\n}\n"
