@@ -98,7 +98,11 @@ def _create_backbone(name: str, pretrained: bool, channels: int, size: int | Non
 
 
 class AngularField(nn.Module):
-    """cos(φᵢ + φⱼ) with cos φ the profile, averaged into `size` bins: (B, C, L) -> (B, C, size, size)."""
+    """cos(φᵢ + φⱼ) with cos φ the profile, averaged into `size` bins: (B, C, L) -> (B, C, size, size).
+
+    It is scaled to [0, 1], so that empty cells give 0. On a background of −1, batch norm's running means
+    trail the weights by many standard deviations, and validation sits at chance.
+    """
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -107,7 +111,7 @@ class AngularField(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         cos = F.adaptive_avg_pool1d(x, self.size)[..., None]
         sin = (1 - cos * cos).clamp(min=1e-12).sqrt()
-        return cos * cos.transpose(2, 3) - sin * sin.transpose(2, 3)
+        return (1 + cos * cos.transpose(2, 3) - sin * sin.transpose(2, 3)) / 2
 
 
 class Spectrogram(nn.Module):

@@ -12,7 +12,7 @@ def test_angular_field_is_the_cosine_of_summed_angles():
     torch.manual_seed(0)
     x = torch.rand(2, 3, 32)
     angle = x.view(2, 3, 16, 2).mean(3).acos()
-    torch.testing.assert_close(AngularField(16)(x), (angle[..., None] + angle[:, :, None]).cos())
+    torch.testing.assert_close(2 * AngularField(16)(x) - 1, (angle[..., None] + angle[:, :, None]).cos())
 
 
 def test_spectrogram_equals_torch_stft():
