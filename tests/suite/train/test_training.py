@@ -32,7 +32,7 @@ def test_the_test_side_changes_neither_the_training_nor_the_checkpoint(tiny, ech
     label, hrrp = honest.label.copy(), honest.hrrp.copy()
     label[test], hrrp[test] = (label[test] + 1) % 3, hrrp[test] ** 3
     first, second = (
-        outcome(data, split=split, epochs=8, protocol="quick:lr=0.05")
+        outcome(data, split=split, epochs=30, protocol="quick:lr=0.05")
         for data in (honest, echoes(split=given, label=label, hrrp=hrrp))
     )
     assert first.weights == second.weights
