@@ -51,6 +51,7 @@ class Cost(Part):
     throughput: float | None = None
     peak_memory_mb: float | None = None
     kernels: dict[str, str] = {}
+    contended: bool = False  # other programs took its cores, so the times are too long
 
     def untimed(self) -> "Cost":
         """The counts alone."""

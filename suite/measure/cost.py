@@ -9,7 +9,7 @@ from suite.data.dataset import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
 from suite.device import describe_device, pick_device, working_on
 from suite.errors import reported_as_failure
 from suite.measure.flops import Macs, count_macs
-from suite.measure.idle import idle
+from suite.measure.idle import idle, undisturbed
 from suite.measure.memory import peak_bytes
 from suite.measure.timing import time_calls
 from suite.records import Cost
@@ -53,7 +53,9 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost
     with torch.no_grad(), idle(), working_on(device):
         with kernels_used() as kernels:
             model(**one)
-        low, median, high = time_calls(lambda: model(**one), device, least=20)
+        (low, median, high), contended = undisturbed(
+            lambda: time_calls(lambda: model(**one), device, least=20)
+        )
         batch_ms = time_calls(lambda: model(**many), device, least=3)[1]
         peak = peak_bytes(lambda: model(**many), device)
     held = sum(tensor.nbytes for tensor in (*model.parameters(), *model.buffers(), *many.values()))
@@ -65,6 +67,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost
         "throughput": THROUGHPUT_BATCH / batch_ms * 1e3,
         "peak_memory_mb": (peak + held) / 1e6,
         "kernels": kernels,
+        "contended": contended,
     }
     return counted.model_copy(update=measured)
 

@@ -1,20 +1,26 @@
-"""Keeps latencies honest when several of a user's processes share a machine.
+"""Keeps latencies honest when several processes share a machine.
 
 Training holds a shared lock for each epoch, and timing an exclusive one. So a measurement waits for the
-epochs under way, and trainings pause for the few seconds that it takes.
+epochs under way, and trainings pause for the few seconds that it takes. Other programs cannot be
+paused, only noticed.
 """
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import ReadWriteLock, Timeout
 
 from suite.progress import console
 
 _PATIENCE_SECONDS = 10
+_ATTEMPTS = 3
+_TOLERATED_SHARE = 0.2
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -35,6 +41,26 @@ def idle() -> Iterator[None]:
             yield
         finally:
             lock.release()
+
+
+def undisturbed(measure: Callable[[], Result]) -> tuple[Result, bool]:
+    """Repeat `measure` until no other program takes its cores, or give up. Also says whether one did."""
+    for _ in range(_ATTEMPTS):
+        started, before = time.perf_counter(), _seconds_without_a_core()
+        result = measure()
+        waited, elapsed = _seconds_without_a_core() - before, time.perf_counter() - started
+        if waited < _TOLERATED_SHARE * elapsed:
+            return result, False
+    return result, True
+
+
+def _seconds_without_a_core() -> float:
+    """How long this process's threads have been ready to run but not running. Only Linux tells."""
+    nanoseconds = 0
+    for path in Path("/proc/self/task").glob("*/schedstat"):
+        with suppress(OSError):  # the thread has just ended
+            nanoseconds += int(path.read_text().split()[1])
+    return nanoseconds / 1e9
 
 
 def _lock() -> closing[ReadWriteLock]:

@@ -8,8 +8,9 @@ from suite.report.rows import Board, Row
 from suite.report.table import Table
 
 NOT_MEASURED = "–"
-TIED, IMPROVING, TUNED, UNCOUNTED = "≈", "↑", "*", "+"
+TIED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "↑", "*", "+", "!"
 MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the architecture's textbook form."
+CONTENDED_NOTE = f"{CONTENDED} too slow: the machine was busy. zoo profile measures again."
 COST_HEADER = ["Params", "FLOPs", "Latency ms"]
 _MOST_NAMED = 5
 
@@ -82,6 +83,7 @@ def cost_notes(costs: Sequence[tuple[str, Cost]], device: str | None) -> list[st
         if device
         else "Latency was not measured. zoo profile --results DIR measures it.",
         *[f"{TUNED} with this project's tuned kernels."] * any(cost.kernels for _, cost in costs),
+        *[CONTENDED_NOTE] * any(cost.contended for _, cost in costs),
     ]
 
 
@@ -118,7 +120,8 @@ def macs_text(cost: Cost) -> str:
 
 
 def latency_text(cost: Cost) -> str:
-    return NOT_MEASURED if cost.latency_ms is None else f"{cost.latency_ms:.2f}{TUNED * bool(cost.kernels)}"
+    marks = TUNED * bool(cost.kernels) + CONTENDED * cost.contended
+    return NOT_MEASURED if cost.latency_ms is None else f"{cost.latency_ms:.2f}{marks}"
 
 
 def recall_note(row: Row) -> str:
@@ -134,16 +137,17 @@ def cost_table(title: str, cost: Cost) -> Table:
     """Everything that was measured of one model."""
     assert cost.latency_quartiles_ms
     low, high = cost.latency_quartiles_ms
+    latency = f"{cost.latency_ms:.2f} ms{CONTENDED * cost.contended}"
     by_op = ", ".join(f"{op} {count_text(macs)}" for op, macs in cost.macs_by_op.items())
     cells = [
         ["Parameters", f"{cost.params:,}"],
         ["FLOPs", f"{macs_text(cost)} ({by_op})" if by_op else macs_text(cost)],
         *[["Not counted", ", ".join(cost.uncounted)]] * bool(cost.uncounted),
         *[["Executed FLOPs", count_text(cost.executed_macs)]] * (cost.executed_macs != cost.macs),
-        ["Latency", f"{cost.latency_ms:.2f} ms at batch 1 (quartiles {low:.2f} to {high:.2f})"],
+        ["Latency", f"{latency} at batch 1 (quartiles {low:.2f} to {high:.2f})"],
         ["Throughput", f"{cost.throughput:,.0f} samples/s at batch {cost.batch}"],
         ["Peak memory", f"{cost.peak_memory_mb:,.1f} MB at batch {cost.batch}, weights included"],
         ["Device", str(cost.device)],
         ["Tuned kernels", ", ".join(f"{op} ({backend})" for op, backend in cost.kernels.items()) or "none"],
     ]
-    return Table(title, ["", ""], cells, [MACS_NOTE])
+    return Table(title, ["", ""], cells, [MACS_NOTE, *[CONTENDED_NOTE] * cost.contended])

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from matplotlib import colormaps
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
 
 from suite.data.dataset import Dataset
 from suite.data.loading import DataSource, data_of
@@ -180,7 +180,9 @@ def _training(figure: Figure, subject: Subject) -> None:
         axes.axvline(training.best_epoch, color="grey", linestyle=":", label="chosen checkpoint")
         axes.set(xlabel="epoch", ylabel=name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    loss.legend(frameon=False)
+    loss.yaxis.set_major_formatter("{x:g}")  # the default is a formula, and formulas are off
+    loss.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+    figure.legend(*loss.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
 
 
 def _stress(figure: Figure, subject: Subject) -> None:

@@ -1,11 +1,11 @@
 """`run`: check a whole suite, train what is not stored yet, then measure on the idle device."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+import joblib
 import psutil
 import torch
 
@@ -119,7 +119,7 @@ def _gpus(device: str, here: torch.device) -> list[str]:
 
 def _default_jobs(plans: list[Plan], device: str, here: torch.device, threads: int) -> int:
     """One for each GPU, or as many as the cores and the memory hold."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = joblib.cpu_count()  # within a container's quota
     data_bytes = max((sum(a.nbytes for a in plan.dataset.modalities.values()) for plan in plans), default=0)
     room = psutil.virtual_memory().available // (_WORKER_BYTES + data_bytes)
     return max(1, min(len(_gpus(device, here)) or cores // threads, room))

@@ -1,6 +1,7 @@
 """`zoo bench` and the run store, end to end."""
 
 import errno
+import itertools
 import json
 import shutil
 import signal
@@ -205,6 +206,17 @@ def test_timing_waits_for_training_in_another_thread():
         order.append("epoch over")
     thread.join()
     assert order == ["epoch over", "timed"]
+
+
+def test_a_latency_on_a_busy_machine_is_marked(tiny, echoes, command, monkeypatch):
+    waited = itertools.count(step=1000)
+    monkeypatch.setattr("suite.measure.idle._seconds_without_a_core", lambda: next(waited))
+    assert suite.bench("tiny", data=echoes(), epochs=1)[0]["cost"]["contended"]
+    assert all(
+        "! too slow" in command(f"leaderboard --format {name}").out for name in ("table", "md", "html")
+    )
+    monkeypatch.setattr("suite.measure.idle._seconds_without_a_core", lambda: 0)
+    assert "!" not in command("profile --results zoo-runs").out
 
 
 def test_the_small_commands(here, command):

@@ -75,6 +75,7 @@ def _cost(cost: Cost) -> Fields:
         "macs": cost.macs,
         "uncounted": " ".join(cost.uncounted),
         "latency_ms": cost.latency_ms,
+        "machine_was_busy": cost.contended,
         "tuned_kernels": " ".join(cost.kernels),
         "device": cost.device,
     }

@@ -76,6 +76,7 @@ def test_plot_draws_every_figure_and_keeps_names_as_text(here, echoes, command):
     assert (
         "<script>" not in (here / "f/confusion.svg").read_text() and "_b" in (here / "f/tsne.svg").read_text()
     )
+    assert "mathdefault" not in (here / "f/training.svg").read_text()
     assert command(f"plot {record['id']} --out f --format svg").code == 2
     suite.stress(record)
     (path,) = suite.plot(record, "f", kinds=["stress"], format="pdf")
