@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -113,10 +114,7 @@ class Planner:
             data_hash=data_hash,
             split=split.name,
             shots=request.shots,
-            # `settings` holds what the options come to, so that --epochs 5 and quick:epochs=5 are one run.
-            protocol=_component(protocol_spec).model_copy(
-                update={"options": _unlisted(protocol_spec, protocol)}
-            ),
+            protocol=_without_epochs(_component(protocol_spec, defaults=False)),
             settings=protocol.describe(),
             training_revision=loop.REVISION,
         )
@@ -151,19 +149,23 @@ def seed_range(seeds: int) -> range:
     return range(seeds)
 
 
-def _component(spec: Spec) -> Component:
+def _component(spec: Spec, defaults: bool = True) -> Component:
+    """An option that JSON cannot hold, such as a path, is kept as typed. A default of that kind is left
+    out: the plugin's source digest covers it."""
     options = {
-        key: value for key, value in (option_defaults(spec.entry) | spec.options).items() if _is_plain(value)
+        key: value for key, value in option_defaults(spec.entry).items() if defaults and _is_plain(value)
     }
+    options |= {key: value if _is_plain(value) else spec.typed[key] for key, value in spec.options.items()}
     return Component(
         name=spec.entry.name, options=options, revision=spec.entry.revision, source=spec.entry.source
     )
 
 
-def _unlisted(spec: Spec, protocol: Protocol) -> dict[str, Any]:
-    return {key: value for key, value in spec.options.items() if key not in protocol.describe()}
+def _without_epochs(protocol: Component) -> Component:
+    """The settings hold them, so that --epochs 5 and quick:epochs=5 are one run."""
+    protocol.options.pop("epochs", None)
+    return protocol
 
 
 def _is_plain(value: Any) -> bool:
-    """A default such as a class cannot be typed in a spec, and the plugin's source digest covers it."""
-    return value is None or isinstance(value, str | int | float)
+    return value is None or type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value))

@@ -16,7 +16,7 @@ from suite.train.loop import seeded
 from zoo.errors import ZooError, require
 from zoo.model import Classifier
 from zoo.registry import lookup, names
-from zoo.specs import Spec
+from zoo.specs import option_defaults, resolve
 
 
 def load_model(run: RunReference, results: Location = DEFAULT_RESULTS, device: str = "cpu") -> Classifier:
@@ -86,7 +86,9 @@ def _architecture(record: Record) -> Classifier:
             not owner or part.name in names(kind),
             f"Run {record.id} needs '{part.name}' from {owner}. Install it, or pass --plugin FILE.py.",
         )
-        parts[kind] = Spec(lookup(kind, part.name), part.options)
+        defaults = option_defaults(lookup(kind, part.name))
+        chosen = {key: value for key, value in part.options.items() if defaults.get(key, ...) != value}
+        parts[kind] = resolve(kind, part.name, **chosen)
     with seeded(record.seed, 0), reported_as_failure():  # for what a plugin draws and keeps out of its state
         return Classifier(parts, **record.config.sizes)
 

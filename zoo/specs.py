@@ -48,7 +48,7 @@ class Spec:
             raise ZooError(f"The {self.entry}: {error}") from None
 
 
-def resolve(kind: str, text: str, **options: Any) -> Spec:
+def resolve(kind: str, text: str, /, **options: Any) -> Spec:
     """Look `text` up and check its options. Keyword `options` override those in the text."""
     require(isinstance(text, str), f"Give the {kind} as a registered name, not as {type(text).__name__}.")
     name, typed = parse_spec(text)

@@ -88,8 +88,8 @@ def profile(
     limits = {"classes": MAX_CLASSES, "length": MAX_CELLS, "channels": MAX_CHANNELS, "points": MAX_POINTS}
     for (name, limit), size in zip(limits.items(), (classes, length, channels, points), strict=True):
         require(1 <= size <= limit, f"--{name} must be from 1 to {limit:,}, not {size:,}.")
-    model = create_model(
-        hrrp, pc, fuse, num_classes=classes, hrrp_length=length, channels=channels, num_points=points
-    )
     with reported_as_failure():
+        model = create_model(
+            hrrp, pc, fuse, num_classes=classes, hrrp_length=length, channels=channels, num_points=points
+        )
         return measure_cost(model, chosen, count_cost(model)).model_dump(mode="json")

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +113,18 @@ def test_stored_runs_inside_a_data_folder_are_not_read_as_data(tiny, echoes):
     for number, name in enumerate(dataset.classes):
         np.save(f"{name}.npy", dataset.hrrp[dataset.label == number, 0])
     assert suite.bench("tiny", data=".", epochs=1) == suite.bench("tiny", data=".", epochs=1)
+
+
+def test_options_of_any_type_name_a_run_and_come_back(tiny, echoes):
+    @zoo.register("hrrp", "filed")
+    def filed(file: Path = Path("a"), kind: int = None, limit=float("inf")):  # noqa: RUF013
+        encoder = zoo.create("hrrp", "tiny")
+        encoder.given = (file, kind, limit)
+        return encoder
+
+    first, second = (suite.bench(f"filed:file={name}", data=echoes(), epochs=1)[0] for name in "bc")
+    assert first["id"] != second["id"]
+    assert suite.load_model(second).hrrp.given == (Path("c"), None, float("inf"))
 
 
 def test_arrays_changed_in_place_are_new_data(tiny, echoes):
