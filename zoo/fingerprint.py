@@ -10,7 +10,8 @@ from pathlib import Path
 
 
 def source_files(modules: Iterable[str]) -> tuple[Path, ...]:
-    """The code behind `modules`: a package whole, a lone file with the neighbours that it imports.
+    """The code behind `modules`: a package whole; a lone file with the rest of its distribution or, if it
+    is not installed, with the neighbours that it imports.
 
     It is empty if some of the code has no file, as in a notebook.
     """
@@ -22,7 +23,7 @@ def source_files(modules: Iterable[str]) -> tuple[Path, ...]:
         if folders:
             files |= dict.fromkeys(file for folder in folders for file in sorted(Path(folder).rglob("*.py")))
         elif file.is_file() and file.suffix == ".py":
-            _add_with_neighbours(file, file.parent, files)
+            files |= dict.fromkeys(_installed_with(file) or _with_neighbours(file))
         else:
             return ()
     return tuple(files)
@@ -46,17 +47,32 @@ def _locate(package: str) -> tuple[Iterable[str], Path]:
     return (spec.submodule_search_locations or (), Path(spec.origin or "")) if spec else ((), Path())
 
 
-def _add_with_neighbours(file: Path, folder: Path, files: dict[Path, None]) -> None:
-    if file in files:
-        return
-    files[file] = None
+def _installed_with(file: Path) -> list[Path]:
+    """The code of the distribution that installed `file`, whose other neighbours are other libraries."""
+    for record in file.parent.glob("*.dist-info/RECORD"):
+        listing = record.read_text("utf-8")
+        if f"\n{file.name}," in f"\n{listing}":
+            names = sorted(line.partition(",")[0] for line in listing.splitlines())
+            return [file, *(file.parent / name for name in names if name.endswith(".py"))]
+    return []
+
+
+def _with_neighbours(first: Path) -> list[Path]:
+    folder, found = first.parent, [first]
+    for file in found:  # which grows on the way
+        for package in sorted(_imported_by(file) - {"zoo", "suite", "torch"}):
+            neighbours = [*folder.glob(f"{package}.py"), *sorted((folder / package).rglob("*.py"))]
+            found += [neighbour for neighbour in neighbours if neighbour not in found]
+    return found
+
+
+def _imported_by(file: Path) -> set[str]:
     try:
-        tree = ast.parse(file.read_bytes())
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except SyntaxError:  # it cannot have been imported, so neither can what it names
-        return
-    for node in ast.walk(tree):
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-        for package in sorted({name.partition(".")[0] for name in names} - {"zoo", "suite", "torch"}):
-            for neighbour in [*folder.glob(f"{package}.py"), *sorted((folder / package).rglob("*.py"))]:
-                _add_with_neighbours(neighbour, folder, files)
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [
+        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
+    ]
+    return {name.partition(".")[0] for name in names}

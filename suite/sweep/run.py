@@ -72,7 +72,10 @@ def run(
             store.drop_checkpoint(plan.id)
         elif (store.folder / plan.id).exists():
             console.print(f"{store.folder / plan.id} is damaged, and is trained again.", soft_wrap=True)
-    console.print(f"{grid.title}: {len(plans)} runs, {len(plans) - len(waiting)} of them stored already.")
+    console.print(
+        f"{grid.title}: {len(plans)} runs, {len(plans) - len(waiting)} of them stored already.",
+        soft_wrap=True,
+    )
     failures: dict[str, str] = {}
     if waiting:
         with _workers(waiting, device, here, jobs, threads, ray) as workers, bars() as shown:

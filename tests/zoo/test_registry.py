@@ -8,6 +8,7 @@ import torch
 
 import zoo
 from zoo import ZooError, plugins
+from zoo.fingerprint import source_files
 from zoo.registry import lookup
 from zoo.specs import resolve
 
@@ -120,6 +121,17 @@ def test_a_plugins_digest_covers_the_files_that_it_imports(here):
         zoo.load_plugin("net.py")
         digests.append(lookup("hrrp", "net").source)
     assert digests[0] == digests[2] != digests[1]
+
+
+def test_an_installed_plugins_source_is_its_own_distribution(here, monkeypatch):
+    for name, code in {"placed": "import its_parts, a_library", "its_parts": "", "a_library": ""}.items():
+        (here / f"{name}.py").write_text(code)
+    (here / "placed-1.dist-info").mkdir()
+    (here / "placed-1.dist-info/RECORD").write_text(
+        "its_parts.py,,\nplaced.py,,\nplaced-1.dist-info/RECORD,,\n"
+    )
+    monkeypatch.syspath_prepend(here)
+    assert [file.name for file in source_files(["placed"])] == ["placed.py", "its_parts.py"]
 
 
 def test_help_and_names_import_no_torch_and_zoo_never_imports_suite():
