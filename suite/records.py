@@ -102,6 +102,11 @@ class Config(Part):
     settings: dict[str, Any]
     training_revision: int
 
+    @property
+    def architecture(self) -> str:
+        """Equal for runs that build the same model, whatever they train it on."""
+        return self.model_dump_json(include={"parts", "sizes", "model_revision"})
+
 
 class Provenance(Part):
     created: str

@@ -63,9 +63,8 @@ def measure_runs(runs: list[Run], device: torch.device, again: bool = False) -> 
     costs: dict[tuple[str, int], Cost] = {}
     with progress("Measuring", len(runs)) as advance:
         for run in runs:
-            config = run.record.config
             # The counts tell apart classical models that were fitted to different data.
-            key = (config.model_dump_json(include={"parts", "sizes", "model_revision"}), run.record.cost.macs)
+            key = (run.record.config.architecture, run.record.cost.macs)
             try:
                 if key in costs and (again or name not in run.record.costs):
                     measured.append(run.amend(partial(Record.with_cost, cost=costs[key])))

@@ -24,7 +24,7 @@ def estimate_seconds(plans: list[Plan], device: torch.device, threads: int) -> l
     try:
         with progress("Timing steps", len(plans)) as advance:
             for plan in plans:
-                key = (plan.config.model_dump_json(include={"parts", "sizes"}), plan.protocol.batch_size)
+                key = (plan.config.architecture, plan.protocol.batch_size)
                 if key not in rates:
                     rates[key] = _seconds_a_sample(plan, device)
                 trained = samples_an_epoch(len(plan.split.train), plan.protocol)

@@ -103,7 +103,7 @@ def _plans(grid: Grid) -> list[Plan]:
         try:
             plan = planner.plan(request)
             plans.setdefault(plan.id, plan)
-            if (architecture := plan.config.model_dump_json(include={"parts", "sizes"})) not in built:
+            if (architecture := plan.config.architecture) not in built:
                 built.add(architecture)
                 plan.build_model()
         except ZooError as error:
