@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 import torch
@@ -52,3 +52,10 @@ def use_numba(op: str, x: Tensor) -> bool:
     if chosen:
         note(op, "numba")
     return chosen
+
+
+def without_autocast(x: Tensor) -> AbstractContextManager[object]:
+    """Lets kernels run under mixed precision. Otherwise it does nothing, and leaves no mark on a trace."""
+    kind = x.device.type
+    mixed = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
+    return torch.autocast(kind, enabled=False) if mixed else nullcontext()

@@ -5,9 +5,8 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.ops.arithmetic import declare_macs
-from zoo.ops.dispatch import note, tunable, use_numba
+from zoo.ops.dispatch import note, tunable, use_numba, without_autocast
 from zoo.ops.neighbours import gather, knn
-from zoo.ops.scan import without_autocast
 
 
 def farthest_points(points: Tensor, count: int) -> Tensor:

@@ -1,7 +1,6 @@
 """The selective scan of Mamba (Gu and Dao 2023), with channels last."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.ops.arithmetic import declare_macs
-from zoo.ops.dispatch import note, tunable, use_numba
+from zoo.ops.dispatch import note, tunable, use_numba, without_autocast
 
 
 def selective_scan(
@@ -72,10 +71,3 @@ def plain_scan(x: Tensor, step: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tens
         state = state + decay * F.pad(state, later)
         decay = decay * F.pad(decay, later)
     return ((state * C[:, :, None]).sum(3) + D * x) * F.silu(gate)
-
-
-def without_autocast(x: Tensor) -> AbstractContextManager[object]:
-    """Lets kernels run under mixed precision. Otherwise it does nothing, and leaves no mark on a trace."""
-    kind = x.device.type
-    mixed = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
-    return torch.autocast(kind, enabled=False) if mixed else nullcontext()
