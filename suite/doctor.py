@@ -51,14 +51,21 @@ def diagnose(device: str = "auto") -> dict[str, Any]:
 def _trials() -> dict[str, Callable[[Tensor], Tensor]]:
     """Small calls of each op, on tokens of shape (2, 24, 16)."""
 
-    def neighbour_max(x: Tensor) -> Tensor:
-        index = torch.arange(96, device=x.device).remainder(24).view(1, 24, 4).repeat(2, 1, 1)
-        return ops.neighbour_max(x, x, index, nn.BatchNorm1d(16).to(x.device), 0.2)
+    def ring(x: Tensor) -> Tensor:
+        return torch.arange(96, device=x.device).remainder(24).view(1, 24, 4).repeat(2, 1, 1)
 
     return {
         "attention": lambda x: ops.attention(*[x.view(2, 24, 2, 8)] * 3),
+        "linear_attention": lambda x: ops.linear_attention(*[x.view(2, 24, 2, 8)] * 3),
+        "efficient_attention": lambda x: ops.efficient_attention(*[x.view(2, 24, 2, 8)] * 3),
         "knn": lambda x: ops.knn(x, 4).sort().values,
-        "neighbour_max": neighbour_max,
+        "neighbour_max": lambda x: ops.neighbour_max(x, x, ring(x), nn.BatchNorm1d(16).to(x.device), 0.2),
+        "linear_max": lambda x: layers.PooledLayer(16, 16).to(x.device)(x),
+        "edges": lambda x: ops.edges(x, x, ring(x)),
+        "weighted_sum": lambda x: ops.weighted_sum(x, *[ops.gather(x, ring(x))] * 2, ring(x)),
+        "group_max": lambda x: ops.group_max(x.repeat(100, 1, 1)),
+        "add_norm": lambda x: ops.add_norm(*[x.repeat(100, 1, 1)] * 2, nn.LayerNorm(16).to(x.device)),
+        "conv1d": lambda x: layers.Conv1d(24, 4, 3).to(x.device)(x),
         "batch_norm_act": lambda x: layers.BatchNormAct(16).to(x.device)(x),
         "farthest_points": lambda x: ops.farthest_points(x[..., :3], 4),
         "selective_scan": lambda x: layers.Mamba(16).to(x.device)(x),

@@ -38,6 +38,7 @@ class Request:
     epochs: int | None = None
     shots: int | None = None
     seed: int = 0
+    precision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class Planner:
                 f"--{name} must be 1 or more, not {count}.",
             )
         parts = resolve_parts(request.hrrp, request.pc, request.fuse)
-        protocol_spec, protocol, overrides = resolve_protocol(request.protocol, request.epochs)
+        protocol_spec, protocol, overrides = resolve_protocol(
+            request.protocol, request.epochs, request.precision
+        )
         dataset, data_hash, split = self._data(request)
         require(
             "hrrp" not in parts or dataset.hrrp is not None,

@@ -51,6 +51,8 @@ class Cost(Part):
     throughput: float | None = None
     peak_memory_mb: float | None = None
     kernels: dict[str, str] = {}
+    optimized_latency_ms: float | None = None  # through `zoo.optimize`, if that was asked for
+    optimized_by: str | None = None
     contended: bool = False  # other programs took its cores, so the times are too long
 
     def untimed(self) -> "Cost":
@@ -70,6 +72,7 @@ class Training(Part):
     train_loss: list[float]
     val_loss: list[float]
     val_accuracy: list[float]
+    step: str = "eager"
 
 
 class Counts(Part):

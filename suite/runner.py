@@ -13,7 +13,7 @@ from suite.plan import Plan, Planner, Request, seed_range
 from suite.progress import console, progress
 from suite.store import Location, Run, Store
 from suite.train.checkpoint import Checkpoint, History
-from suite.trained import with_cost
+from suite.trained import Timings
 
 _CHECKPOINT_SECONDS = 60
 
@@ -28,29 +28,33 @@ def bench(
     protocol: str = "quick",
     epochs: int | None = None,
     shots: int | None = None,
+    precision: str | None = None,
     seeds: int = 1,
     device: str = "auto",
     results: Location = DEFAULT_RESULTS,
     force: bool = False,
+    optimize: bool = False,
 ) -> list[dict[str, Any]]:
     """Train, test and measure one combination with seeds 0 to `seeds` - 1, and return its run records.
 
-    A run that `results` already holds is reused unless `force` is set.
+    A run that `results` already holds is reused unless `force` is set. `optimize` adds the latency through
+    `zoo.optimize`.
     """
     chosen, store, planner = pick_device(device), Store(results), Planner()
     requests = [
-        Request(hrrp, pc, fuse, data, split, protocol, epochs, shots, seed) for seed in seed_range(seeds)
+        Request(hrrp, pc, fuse, data, split, protocol, epochs, shots, seed, precision)
+        for seed in seed_range(seeds)
     ]
     plans = [planner.plan(request) for request in requests]
     plans[0].build_model()  # a bad option shows before the results folder is made
-    records = []
+    records, timed = [], Timings(chosen, optimize)
     for plan in plans:
         run = None if force else store.finished(plan.id)
         if run:
             console.print(f"Reusing run {plan.id} (seed {plan.request.seed}); --force trains it again.")
         else:
             run = _train_with_progress(plan, store, chosen, force)
-        records.append(with_cost(run, chosen).record.model_dump(mode="json"))
+        records.append(timed.add_to(run).record.model_dump(mode="json"))
     return records
 
 

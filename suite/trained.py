@@ -38,39 +38,50 @@ def restore(run: Run) -> Classifier:
     return model.eval()
 
 
-def with_cost(run: Run, device: torch.device, again: bool = False) -> Run:
-    """The run with `cost` for `device`, measured and stored now if it has none yet, or `again`."""
-    cost = None if again else run.record.costs.get(describe_device(device))
-    if cost:
-        return Run(run.folder, run.record.with_cost(cost))
-    edited = _edited(run.record)
-    require(
-        not edited,
-        f"The code of {edited} has changed since run {run.record.id} was trained.",
-    )
-    model = _architecture(run.record)
-    # A network's speed does not depend on its weights. A classical model's size does.
-    if model.is_classical:
-        model = restore(run)
-    with reported_as_failure():
-        measured = measure_cost(model, device, run.record.cost)
-    return run.amend(lambda record: record.with_cost(measured))
+class Timings:
+    """Gives runs their cost on `device`, and stores it. Each architecture is timed once.
+
+    A cost that a run already has is kept, unless `again` is set.
+    """
+
+    def __init__(self, device: torch.device, optimize: bool = False, again: bool = False) -> None:
+        self.device, self.optimize, self.again = device, optimize, again
+        self.costs: dict[tuple[str, int], Cost] = {}
+
+    def add_to(self, run: Run) -> Run:
+        # The counts tell apart classical models that were fitted to different data.
+        key = (run.record.config.architecture, run.record.cost.macs)
+        stored = run.record.costs.get(describe_device(self.device))
+        if stored and not self.again and (stored.optimized_by or not self.optimize):
+            self.costs.setdefault(key, stored)
+            return Run(run.folder, run.record.with_cost(stored))
+        if key not in self.costs:
+            self.costs[key] = self._measure(run)
+        cost = self.costs[key]
+        if stored and not cost.optimized_by:  # a figure that was not measured again is not lost
+            cost = cost.model_copy(update=stored.model_dump(include={"optimized_latency_ms", "optimized_by"}))
+        return run.amend(partial(Record.with_cost, cost=cost))
+
+    def _measure(self, run: Run) -> Cost:
+        edited = _edited(run.record)
+        require(not edited, f"The code of {edited} has changed since run {run.record.id} was trained.")
+        model = _architecture(run.record)
+        # A network's speed does not depend on its weights. A classical model's size does.
+        if model.is_classical:
+            model = restore(run)
+        with reported_as_failure():
+            return measure_cost(model, self.device, run.record.cost.untimed(), self.optimize)
 
 
-def measure_runs(runs: list[Run], device: torch.device, again: bool = False) -> list[Run]:
-    """`with_cost` for many runs, timing each architecture once. One that fails is named and left out."""
-    measured, name = [], describe_device(device)
-    costs: dict[tuple[str, int], Cost] = {}
+def measure_runs(
+    runs: list[Run], device: torch.device, again: bool = False, optimize: bool = False
+) -> list[Run]:
+    """The runs with their cost on `device`. One that cannot be measured is named and left out."""
+    measured, timings = [], Timings(device, optimize, again)
     with progress("Measuring", len(runs)) as advance:
         for run in runs:
-            # The counts tell apart classical models that were fitted to different data.
-            key = (run.record.config.architecture, run.record.cost.macs)
             try:
-                if key in costs and (again or name not in run.record.costs):
-                    measured.append(run.amend(partial(Record.with_cost, cost=costs[key])))
-                else:
-                    measured.append(with_cost(run, device, again))
-                    costs[key] = measured[-1].record.cost
+                measured.append(timings.add_to(run))
             except (ZooError, RunFailed, OSError) as error:
                 console.print(f"Not measured: {run.folder}: {error}", soft_wrap=True)
             advance()

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ import pytest
 
 import suite
 from zoo import plugins, registry
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # tests import ONNX Runtime themselves
 
 TINY_PLUGIN = """
 import torch

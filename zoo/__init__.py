@@ -14,6 +14,7 @@ from zoo.specs import create
 
 if TYPE_CHECKING:
     from zoo import layers, ops
+    from zoo.inference.optimize import optimize
     from zoo.model import Classifier, create_model
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "load_plugin",
     "names",
     "ops",
+    "optimize",
     "register",
 ]
 
@@ -34,4 +36,6 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"zoo.{name}")
     if name in ("Classifier", "create_model"):
         return getattr(importlib.import_module("zoo.model"), name)
+    if name == "optimize":
+        return importlib.import_module("zoo.inference.optimize").optimize
     raise AttributeError(f"module 'zoo' has no attribute '{name}'")

@@ -20,3 +20,8 @@ def require(condition: object, message: str) -> None:
     """Raise `message` as a user's mistake unless `condition` holds."""
     if not condition:
         raise ZooError(message)
+
+
+def first_line(error: BaseException) -> str:
+    """Compilers and drivers write pages."""
+    return f"{type(error).__name__}: " + str(error).strip().partition("\n")[0]

@@ -5,7 +5,20 @@ from typing import Annotated
 from typer import Option
 
 import suite
-from suite.cli.common import AsJson, Device, Fuse, Hrrp, Pc, Plugins, Results, SplitName, print_json, working
+from suite.cli.common import (
+    AsJson,
+    Device,
+    Fuse,
+    Hrrp,
+    Optimize,
+    Pc,
+    Plugins,
+    Precision,
+    Results,
+    SplitName,
+    print_json,
+    working,
+)
 from suite.files import DEFAULT_RESULTS
 
 
@@ -20,10 +33,12 @@ def bench(
     ] = "quick",
     epochs: Annotated[int | None, Option(help="In place of the protocol's number.")] = None,
     shots: Annotated[int | None, Option(help="Train on this many samples a class.")] = None,
+    precision: Precision = None,
     seeds: Annotated[int, Option(help="How many runs, with seeds from 0.")] = 1,
     device: Device = "auto",
     results: Results = DEFAULT_RESULTS,
     force: Annotated[bool, Option("--force", help="Train again even if the run is stored.")] = False,
+    optimize: Optimize = False,
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
@@ -31,7 +46,7 @@ def bench(
     with working(plugin):
         records = suite.bench(
             hrrp, pc, fuse, data=data, split=split, protocol=protocol, epochs=epochs, shots=shots,
-            seeds=seeds, device=device, results=results, force=force,
+            precision=precision, seeds=seeds, device=device, results=results, force=force, optimize=optimize,
         )  # fmt: skip
     if as_json:
         return print_json(records)

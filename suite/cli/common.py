@@ -22,6 +22,8 @@ Plugins = Annotated[
     list[Path] | None, Option("--plugin", help="A file that registers things.", metavar="FILE.py")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Optimize = Annotated[bool, Option("--optimize", help="Also measure the latency through zoo.optimize.")]
+Precision = Annotated[str | None, Option(help="fp32, or bf16 to train in mixed precision.")]
 Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import suite
-from suite.cli.common import AsJson, Device, Fuse, Hrrp, Pc, Plugins, print_json, working
+from suite.cli.common import AsJson, Device, Fuse, Hrrp, Optimize, Pc, Plugins, print_json, working
 from zoo.errors import require
 
 
@@ -20,6 +20,7 @@ def profile(
     points: Annotated[int, Option(help="Points in a cloud.")] = 256,
     device: Device = "auto",
     results: Annotated[Path | None, Option(help="Measure this folder's runs instead.", metavar="DIR")] = None,
+    optimize: Optimize = False,
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
@@ -29,11 +30,12 @@ def profile(
             not (hrrp or pc or fuse),
             "--results measures the stored runs' own models: leave out the encoders.",
         )
-        return _profile_stored(results, device, plugin, as_json)
+        return _profile_stored(results, device, optimize, plugin, as_json)
     with working(plugin):
         cost = suite.profile(
-            hrrp, pc, fuse, classes=classes, length=length, channels=channels, points=points, device=device
-        )
+            hrrp, pc, fuse, classes=classes, length=length, channels=channels, points=points, device=device,
+            optimize=optimize,
+        )  # fmt: skip
     if as_json:
         return print_json(cost)
     from suite.records import Cost, ModelSpecs
@@ -43,7 +45,9 @@ def profile(
     print_table(cost_table(str(ModelSpecs(hrrp=hrrp, pc=pc, fuse=fuse)), Cost(**cost)))
 
 
-def _profile_stored(results: Path, device: str, plugins: list[Path] | None, as_json: bool) -> None:
+def _profile_stored(
+    results: Path, device: str, optimize: bool, plugins: list[Path] | None, as_json: bool
+) -> None:
     from suite.device import pick_device
     from suite.report.columns import board_table
     from suite.report.rows import make_boards, read_runs
@@ -51,7 +55,7 @@ def _profile_stored(results: Path, device: str, plugins: list[Path] | None, as_j
     from suite.trained import measure_runs
 
     with working(plugins):
-        runs = measure_runs(read_runs(results), pick_device(device), again=True)
+        runs = measure_runs(read_runs(results), pick_device(device), again=True, optimize=optimize)
     require(runs, f"{results} holds no run that can be measured.")
     if as_json:
         return print_json([run.record.model_dump(mode="json") for run in runs])

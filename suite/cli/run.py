@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Plugins, print_json, working
+from suite.cli.common import AsJson, Optimize, Plugins, Precision, print_json, working
 from suite.errors import RunFailed
 from suite.report.table import Table
 from suite.report.terminal import print_table
@@ -23,6 +23,7 @@ def run(
     data: Annotated[str | None, Option(help="In place of the suite's.")] = None,
     protocol: Annotated[str | None, Option(help="In place of the suite's.")] = None,
     epochs: Annotated[int | None, Option(help="In place of the protocol's.")] = None,
+    precision: Precision = None,
     seeds: Annotated[int | None, Option(help="In place of the suite's.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda (all GPUs) or cuda:N.")] = None,
     results: Annotated[Path | None, Option(help="The folder of stored runs.", metavar="DIR")] = None,
@@ -32,6 +33,7 @@ def run(
         str | None, Option(help="Train on Ray: local, auto or HOST:PORT.", metavar="ADDRESS")
     ] = None,
     force: Annotated[bool, Option("--force", help="Train stored runs again.")] = False,
+    optimize: Optimize = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the suite and estimate its time.")] = False,
     plugin: Plugins = None,
     as_json: AsJson = False,
@@ -39,8 +41,9 @@ def run(
     """Run a grid of benches, skipping what is stored and resuming what was interrupted."""
     with working(plugin):
         sweep = suite.run(
-            name, data=data, protocol=protocol, epochs=epochs, seeds=seeds, device=device, results=results,
-            jobs=jobs, threads=threads, ray=ray, force=force, dry_run=dry_run,
+            name, data=data, protocol=protocol, epochs=epochs, precision=precision, seeds=seeds,
+            device=device, results=results, jobs=jobs, threads=threads, ray=ray, force=force,
+            optimize=optimize, dry_run=dry_run,
         )  # fmt: skip
     if as_json:
         print_json(sweep.planned if dry_run else sweep.records)

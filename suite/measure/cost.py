@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import zoo
 from suite.data.dataset import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
 from suite.device import describe_device, pick_device, working_on
 from suite.errors import reported_as_failure
@@ -46,8 +47,8 @@ def count_cost(model: Classifier) -> Cost:
     )
 
 
-def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost:
-    """`counted`, with the time and memory of inference on `device`."""
+def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimize: bool = False) -> Cost:
+    """`counted`, with the time and memory of inference on `device`, and if asked its optimised latency."""
     model.to(device).eval()
     one, many = example_inputs(model, 1, device), example_inputs(model, THROUGHPUT_BATCH, device)
     with torch.no_grad(), idle(), working_on(device):
@@ -69,6 +70,15 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost) -> Cost
         "kernels": kernels,
         "contended": contended,
     }
+    if optimize:
+        with idle(), working_on(device):
+            fast = zoo.optimize(model, **one)
+            (_, fastest, _), busy = undisturbed(lambda: time_calls(lambda: fast(**one), device, least=20))
+        measured |= {
+            "optimized_latency_ms": median if fast.method == "eager" else fastest,
+            "optimized_by": fast.method,
+            "contended": contended or busy,
+        }
     return counted.model_copy(update=measured)
 
 
@@ -82,6 +92,7 @@ def profile(
     channels: int = 1,
     points: int = 256,
     device: str = "auto",
+    optimize: bool = False,
 ) -> dict[str, Any]:
     """The cost of an untrained model, as `zoo profile --json` prints it."""
     chosen = pick_device(device)
@@ -92,4 +103,4 @@ def profile(
         model = create_model(
             hrrp, pc, fuse, num_classes=classes, hrrp_length=length, channels=channels, num_points=points
         )
-        return measure_cost(model, chosen, count_cost(model)).model_dump(mode="json")
+        return measure_cost(model, chosen, count_cost(model), optimize).model_dump(mode="json")

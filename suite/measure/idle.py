@@ -18,6 +18,7 @@ from filelock import ReadWriteLock, Timeout
 from suite.progress import console
 
 _PATIENCE_SECONDS = 10
+_NAP_SECONDS = 0.25
 _ATTEMPTS = 3
 _TOLERATED_SHARE = 0.2
 Result = TypeVar("Result")
@@ -25,8 +26,16 @@ Result = TypeVar("Result")
 
 @contextmanager
 def busy() -> Iterator[None]:
-    with _lock() as lock, lock.read_lock():
-        yield
+    with _lock() as lock:
+        while True:
+            with suppress(Timeout):
+                lock.acquire_read(blocking=False)
+                break
+            time.sleep(_NAP_SECONDS)  # the lock's own waiting wakes often enough to slow what is timed
+        try:
+            yield
+        finally:
+            lock.release()
 
 
 @contextmanager

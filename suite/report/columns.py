@@ -11,7 +11,6 @@ NOT_MEASURED = "–"
 TIED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "↑", "*", "+", "!"
 MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the architecture's textbook form."
 CONTENDED_NOTE = f"{CONTENDED} too slow: the machine was busy. zoo profile measures again."
-COST_HEADER = ["Params", "FLOPs", "Latency ms"]
 _MOST_NAMED = 5
 
 
@@ -19,6 +18,7 @@ def board_table(board: Board, recall: bool = False) -> Table:
     """`recall` adds a column for each class."""
     rows = board.rows
     stressed = any(row.robustness is not None for row in rows)
+    costs = cost_header([row.cost for row in rows])
     header = ["#", "Model", "Seeds", "Accuracy %", "F1 %"]
     header += [f"{name} recall %" for name in rows[0].classes] * recall + ["Robust %"] * stressed
     cells = [
@@ -29,12 +29,12 @@ def board_table(board: Board, recall: bool = False) -> Table:
             score_text(row, "accuracy"),
             score_text(row, "f1"),
             *map(percent, row.class_recall * recall + [row.robustness] * stressed),
-            *cost_cells(row.cost),
+            *cost_cells(row.cost)[: len(costs)],
         ]
         for row in rows
     ]
     best = {(place, 3) for place, row in enumerate(rows) if row.rank == 1}
-    return Table(board.title, header + COST_HEADER, cells, board_notes(board), bold=best)
+    return Table(board.title, header + costs, cells, board_notes(board), bold=best)
 
 
 def board_notes(board: Board) -> list[str]:
@@ -82,6 +82,7 @@ def cost_notes(costs: Sequence[tuple[str, Cost]], device: str | None) -> list[st
         f"Latency: median at batch 1 on {device}.{untimed}"
         if device
         else "Latency was not measured. zoo profile --results DIR measures it.",
+        *["Optimized: the same through zoo.optimize."] * any(cost.optimized_by for _, cost in costs),
         *[f"{TUNED} with this project's tuned kernels."] * any(cost.kernels for _, cost in costs),
         *[CONTENDED_NOTE] * any(cost.contended for _, cost in costs),
     ]
@@ -100,8 +101,14 @@ def score_text(row: Row, metric: str) -> str:
     return f"{mean_text(row, metric)} [{percent(low)}, {percent(high)}]"
 
 
+def cost_header(costs: Sequence[Cost]) -> list[str]:
+    """The names of those of `cost_cells` that a table of `costs` shows."""
+    return ["Params", "FLOPs", "Latency ms", *["Optimized ms"] * any(cost.optimized_by for cost in costs)]
+
+
 def cost_cells(cost: Cost) -> list[str]:
-    return [count_text(cost.params), macs_text(cost), latency_text(cost)]
+    optimized = NOT_MEASURED if cost.optimized_latency_ms is None else f"{cost.optimized_latency_ms:.2f}"
+    return [count_text(cost.params), macs_text(cost), latency_text(cost), optimized]
 
 
 def count_text(count: float) -> str:
@@ -145,6 +152,11 @@ def cost_table(title: str, cost: Cost) -> Table:
         *[["Not counted", ", ".join(cost.uncounted)]] * bool(cost.uncounted),
         *[["Executed FLOPs", count_text(cost.executed_macs)]] * (cost.executed_macs != cost.macs),
         ["Latency", f"{latency} at batch 1 (quartiles {low:.2f} to {high:.2f})"],
+        *(
+            [["Optimized", f"{cost.optimized_latency_ms:.2f} ms, by {cost.optimized_by}"]]
+            if cost.optimized_by
+            else []
+        ),
         ["Throughput", f"{cost.throughput:,.0f} samples/s at batch {cost.batch}"],
         ["Peak memory", f"{cost.peak_memory_mb:,.1f} MB at batch {cost.batch}, weights included"],
         ["Device", str(cost.device)],

@@ -35,7 +35,7 @@ def make_pivots(boards: list[Board]) -> list[Pivot]:
 
 def pivot_table(pivot: Pivot, metric: str = "accuracy") -> Table:
     best = {board.split: max(row.metrics[metric] for row in board.rows) for board in pivot.boards}
-    cells, bold = [], set()
+    cells, bold, costs = [], set(), columns.cost_header([line.cost for line in pivot.lines])
     for place, line in enumerate(pivot.lines):
         scores = []
         for column, board in enumerate(pivot.boards, 2):
@@ -45,8 +45,8 @@ def pivot_table(pivot: Pivot, metric: str = "accuracy") -> Table:
                 bold.add((place, column))
         fewest, most = (end(row.seeds for row in line.rows.values()) for end in (min, max))
         seeds = str(most) if fewest == most else f"{fewest}-{most}"
-        cells.append([line.name, seeds, *scores, *columns.cost_cells(line.cost)])
-    header = ["Model", "Seeds", *best, *columns.COST_HEADER]
+        cells.append([line.name, seeds, *scores, *columns.cost_cells(line.cost)[: len(costs)]])
+    header = ["Model", "Seeds", *best, *costs]
     notes = columns.score_notes(pivot.boards)
     notes += columns.cost_notes([(line.name, line.cost) for line in pivot.lines], pivot.device)
     what = "accuracy" if metric == "accuracy" else f"macro {'F1' if metric == 'f1' else metric}"

@@ -10,7 +10,7 @@ def bench_command(seeds: list[Record]) -> str:
     """Quoted for a POSIX shell. Data and plugin files are named without their folders."""
     record = seeds[0]
     options = dict(record.overrides)
-    flags = {name: options.pop(name, None) for name in ("epochs", "shots")}
+    flags = {name: options.pop(name, None) for name in ("epochs", "shots", "precision")}
     arguments = [
         *((kind, getattr(record.model, kind)) for kind in ("hrrp", "pc", "fuse")),
         ("data", record.provenance.data_argument),

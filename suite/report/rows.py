@@ -207,6 +207,7 @@ def _row(seeds: list[Scored], board: str, name: str, device: str | None, stress_
         (r.costs[device] for r in records if device in r.costs), key=lambda cost: cost.latency_ms or 0
     )
     costs = [cost for cost in costs if not cost.contended] or costs
+    costs = [cost for cost in costs if cost.optimized_by] or costs
     stressed = {
         r.id: r.stress.robustness for r in records if r.stress and r.stress.revision == stress_revision
     }

@@ -14,9 +14,9 @@ from suite.store import Location
 from zoo.errors import ZooError, require, unknown
 
 MAX_RUNS = 100_000
-_AXES = dict.fromkeys(("hrrp", "pc", "fuse", "data", "split", "protocol"), str)
+_AXES = dict.fromkeys(("hrrp", "pc", "fuse", "data", "split", "protocol", "precision"), str)
 _NUMBERS = dict.fromkeys(("epochs", "shots", "seeds"), int)
-_SETTINGS = {"title": str, "device": str, "results": str, "force": bool}
+_SETTINGS = {"title": str, "device": str, "results": str, "force": bool, "optimize": bool}
 _KIND_WORDS = {str: "text in quotes", int: "a whole number", bool: "true or false"}
 
 
@@ -29,6 +29,7 @@ class Grid:
     device: str | None
     results: Path | None
     force: bool
+    optimize: bool
 
 
 def read_grid(suite: Location, **overrides: Any) -> Grid:
@@ -72,6 +73,7 @@ def read_grid(suite: Location, **overrides: Any) -> Grid:
         settings.get("device"),
         results,
         settings.get("force", False),
+        settings.get("optimize", False),
     )
 
 

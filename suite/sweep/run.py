@@ -45,6 +45,7 @@ def run(
     data: DataSource | None = None,
     protocol: str | None = None,
     epochs: int | None = None,
+    precision: str | None = None,
     seeds: int | None = None,
     device: str | None = None,
     results: Location | None = None,
@@ -52,6 +53,7 @@ def run(
     threads: int = 1,
     ray: str | None = None,
     force: bool = False,
+    optimize: bool = False,
     dry_run: bool = False,
 ) -> Sweep:
     """Run a preset or a suite file. A run that fails is listed in `failures`, and stops no other.
@@ -59,7 +61,7 @@ def run(
     Each run trains on `threads` threads whatever `jobs` is, so the results do not depend on `jobs`.
     """
     require(threads >= 1 and (jobs is None or jobs >= 1), "--jobs and --threads must be 1 or more.")
-    grid = read_grid(suite, data=data, protocol=protocol, epochs=epochs, seeds=seeds)
+    grid = read_grid(suite, data=data, protocol=protocol, epochs=epochs, precision=precision, seeds=seeds)
     device, force = (device or grid.device or "auto").lower(), force or grid.force
     # A cluster's GPUs need not be on this machine, where latency is measured.
     here = pick_device("auto" if ray and device == "cuda" else device)
@@ -85,7 +87,9 @@ def run(
             pool.train(waiting, workers)
         failures = pool.failures
     finished = [found for plan in plans if plan.id not in failures and (found := store.finished(plan.id))]
-    measured = {each.record.id: each for each in measure_runs(finished, here)}
+    measured = {
+        each.record.id: each for each in measure_runs(finished, here, optimize=optimize or grid.optimize)
+    }
     stored = [measured.get(each.record.id, each) for each in finished]
     return Sweep(
         records=[each.record.model_dump(mode="json") for each in stored],

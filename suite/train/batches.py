@@ -16,7 +16,8 @@ from zoo.model import Classifier
 
 COPIES = len(AUGMENTATIONS)
 _SCALERS = {"hrrp": scale_profiles, "points": scale_clouds}
-_VALUES_AT_ONCE = 2**18  # augmenting several batches in one go spares small models the overhead
+# Augmenting several batches in one go spares small models the overhead.
+_VALUES_AT_ONCE = {"cpu": 2**18, "cuda": 2**22}
 
 
 class Rows:
@@ -50,6 +51,8 @@ class Rows:
     def chunks(self) -> Iterator[slice]:
         """Slices of a size that suits inference."""
         step = 32 if "points" in self.arrays else max(1, min(256, 2**17 // self.arrays["hrrp"][0].numel()))
+        if self.device.type == "cuda" and max(array[0].numel() for array in self.arrays.values()) <= 1024:
+            step *= 4  # small samples leave a GPU waiting for launches
         return (slice(start, start + step) for start in range(0, len(self), step))
 
 
@@ -89,7 +92,7 @@ class Epochs:
         keys, copy, places = keys.to(self.rows.device), copy.to(self.rows.device), order % len(self.rows)
         labels = self.label[places.to(self.rows.device)]
         values = self.protocol.batch_size * max(array[0].numel() for array in self.rows.arrays.values())
-        together, start = max(1, _VALUES_AT_ONCE // values), 0
+        together, start = max(1, _VALUES_AT_ONCE[self.rows.device.type] // values), 0
         for first in range(0, len(self.sizes), together):
             sizes = self.sizes[first : first + together]
             part = slice(start, start := start + sum(sizes))

@@ -21,6 +21,7 @@ class History:
     val_loss: list[float] = field(default_factory=list)
     val_accuracy: list[float] = field(default_factory=list)
     seconds: float = 0.0
+    step: str = "eager"  # how steps are run, and on a GPU why they are not captured
 
     @property
     def epochs(self) -> int:

@@ -16,9 +16,12 @@ from suite.errors import RunFailed
 from suite.measure.idle import busy
 from suite.train.batches import Epochs, Rows
 from suite.train.checkpoint import Checkpoint, History, State
+from suite.train.graphed_step import GraphedStep
 from suite.train.optimizers import make_optimizer, make_schedule
 from suite.train.protocols import Protocol
+from suite.train.step import Step
 from zoo.model import Classifier
+from zoo.ops.dispatch import is_plain
 
 REVISION = 1  # of splitting, augmentation, this loop and the metrics; see `zoo.register`
 _BLOWN_UP = 100  # a last epoch whose loss is this many times that of guessing has diverged
@@ -65,13 +68,14 @@ def train(
     state = State(model, optimizer, make_schedule(optimizer, protocol, len(epochs.sizes)))
     if checkpoint:
         checkpoint.restore(state)
-    history = state.history
+    history, step = state.history, make_step(model, optimizer, protocol, epochs.rows.device)
     while history.epochs < protocol.epochs and history.epochs - history.best_epoch < (
         protocol.patience or math.inf
     ):
         with busy(), seeded(seed, history.epochs + 1):  # by epoch, so that a resumed run draws the same
             started = time.perf_counter()
-            history.train_loss.append(_train_epoch(state, epochs))
+            history.train_loss.append(train_epoch(state, step, epochs))
+            history.step = step.how
             logits = logits_of(model, validation[0])
         history.val_loss.append(F.cross_entropy(logits, validation[1]).item())
         history.val_accuracy.append((logits.argmax(1) == validation[1]).double().mean().item())
@@ -88,29 +92,33 @@ def train(
     return history
 
 
-def _train_epoch(state: State, epochs: Epochs) -> float:
+def make_step(
+    model: Classifier, optimizer: torch.optim.Optimizer, protocol: Protocol, device: torch.device
+) -> Step:
+    kind = GraphedStep if device.type == "cuda" and not is_plain() else Step
+    return kind(model, optimizer, protocol.precision)
+
+
+def train_epoch(state: State, step: Step, epochs: Epochs) -> float:
     model = state.model.train()
     total = torch.zeros((), device=epochs.rows.device)  # read once an epoch, so that a GPU never waits
     for inputs, label in epochs.batches(state.history.epochs):
-        with unbiased_statistics(model, step=state.schedule.last_epoch + 1):
-            loss = F.cross_entropy(model(**inputs), label)
-        state.optimizer.zero_grad()
-        (loss + model.aux_loss()).backward()  # type: ignore[operator]
-        state.optimizer.step()
+        with unbiased_statistics(model, step=state.schedule.last_epoch + 1) as early:
+            total.add_(step(inputs, label, usual=not early), alpha=len(label))
         state.schedule.step()
-        total += loss.detach() * len(label)
     return total.item() / epochs.samples
 
 
 @contextmanager
-def unbiased_statistics(model: torch.nn.Module, step: int) -> Iterator[None]:
+def unbiased_statistics(model: torch.nn.Module, step: int) -> Iterator[bool]:
     """Average batch norms' first steps evenly. Their starting variance of 1 would otherwise outweigh the
-    data's for dozens of steps, and in a short or few-shot run leave such models at chance."""
+    data's for dozens of steps, and in a short or few-shot run leave such models at chance.
+    It yields whether it changed any."""
     norms = [norm for norm in model.modules() if isinstance(norm, _BatchNorm)] if step < 100 else []
     early = [(norm, norm.momentum) for norm in norms if norm.momentum and norm.momentum < 1 / step]
     for norm, _ in early:
         norm.momentum = 1 / step
-    yield
+    yield bool(early)
     for norm, momentum in early:
         norm.momentum = momentum
 

@@ -1,9 +1,11 @@
 """The optimiser and learning-rate schedule that a protocol asks for."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.optim import lr_scheduler
 
 from suite.train.protocols import Protocol
@@ -40,3 +42,53 @@ def make_schedule(
         return lr_scheduler.OneCycleLR(optimizer, peaks, total_steps=protocol.epochs * steps_an_epoch)
     turn = math.pi / protocol.epochs if protocol.schedule == "cosine" else 0.0
     return lr_scheduler.LambdaLR(optimizer, lambda step: (1 + math.cos(turn * (step // steps_an_epoch))) / 2)
+
+
+class AdamOnDevice:
+    """The update of `make_optimizer`'s optimiser, on its own state, for a CUDA graph.
+
+    Torch's takes β₁ as a Python number, which a graph would freeze and the one-cycle schedule moves.
+    """
+
+    def __init__(self, optimizer: torch.optim.Optimizer) -> None:
+        self.optimizer = optimizer
+        # Those that the last step reached, as torch has it.
+        self.groups = [[p for p in group["params"] if p.grad is not None] for group in optimizer.param_groups]
+        self.parameters = [parameter for group in self.groups for parameter in group]
+        self.settings = self.parameters[0].new_zeros(len(self.groups), 2)
+
+    def send_settings(self) -> None:
+        """Copy the schedule's present rate and β₁ to the device."""
+        now = [(group["lr"], group["betas"][0]) for group in self.optimizer.param_groups]
+        self.settings.copy_(torch.tensor(now), non_blocking=True)
+
+    @torch.no_grad()
+    def update(self, gradients: Sequence[Tensor]) -> None:
+        remaining = iter(gradients)
+        for group, weights, (rate, beta1) in zip(
+            self.optimizer.param_groups, self.groups, self.settings, strict=True
+        ):
+            if not weights:
+                continue
+            # In the weights' own layout, or torch would go tensor by tensor.
+            grads: Any = [next(remaining).contiguous() for _ in weights]
+            counts, means, squares = (
+                [self.optimizer.state[weight][key] for weight in weights]
+                for key in ("step", "exp_avg", "exp_avg_sq")
+            )
+            beta2, decay = group["betas"][1], group["weight_decay"]
+            if group["decoupled_weight_decay"]:
+                torch._foreach_mul_(weights, 1 - rate * decay)
+            else:
+                grads = torch._foreach_add(grads, weights, alpha=decay)
+            torch._foreach_add_(counts, 1)
+            torch._foreach_mul_(means, beta1)
+            torch._foreach_add_(means, torch._foreach_mul(grads, 1 - beta1))
+            torch._foreach_mul_(squares, beta2)
+            torch._foreach_addcmul_(squares, grads, grads, 1 - beta2)
+            divisors = torch._foreach_sqrt(squares)
+            torch._foreach_div_(divisors, (1 - beta2 ** counts[0]).sqrt())
+            torch._foreach_add_(divisors, group["eps"])
+            torch._foreach_addcdiv_(
+                weights, torch._foreach_mul(means, -rate / (1 - beta1 ** counts[0])), divisors
+            )

@@ -9,10 +9,12 @@ from pydantic.dataclasses import dataclass
 
 from suite.data.augment import Batch, joint, zoom_and_shift
 from suite.data.draws import Draws
-from zoo.errors import require
+from zoo.errors import require, unknown
 from zoo.specs import Spec, resolve
 
 BatchSize = Annotated[int, Field(ge=2)]  # batch norm needs two
+_LATER_DEFAULTS = [("precision", "fp32")]
+_PRECISIONS = {"fp32": "fp32", "float32": "fp32", "bf16": "bf16", "bfloat16": "bf16"}
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -31,11 +33,14 @@ class Protocol:
     augment: Callable[[Batch, Draws], Batch] | None = joint
     fixed_copies: bool = False  # each epoch holds the same 16 copies of every sample, not one fresh one
     epoch_cap: PositiveInt | None = None  # samples an epoch: this, or an eighth of the data if that is more
+    precision: Literal["fp32", "bf16"] = "fp32"  # of the training passes; weights and scoring are float32
 
     def describe(self) -> dict[str, Any]:
-        """The settings as plain data."""
+        """The settings as plain data. Those that run format 1 began without are left out at their defaults,
+        which keeps the ids of stored runs."""
         name = getattr(self.augment, "__qualname__", type(self.augment).__name__)
-        return vars(self) | {"augment": self.augment and name}
+        settings = vars(self) | {"augment": self.augment and name}
+        return {key: value for key, value in settings.items() if (key, value) not in _LATER_DEFAULTS}
 
 
 def quick(epochs: PositiveInt = 40, lr: PositiveFloat = 1e-3, batch_size: BatchSize = 32) -> Protocol:
@@ -70,12 +75,19 @@ def msdp(epochs: PositiveInt = 100, lr: PositiveFloat = 5e-4, batch_size: BatchS
     )
 
 
-def resolve_protocol(text: str, epochs: int | None) -> tuple[Spec, Protocol, dict[str, Any]]:
-    """A protocol's spec, its settings with `epochs` applied, and what differs from its defaults."""
+def resolve_protocol(
+    text: str, epochs: int | None, precision: str | None = None
+) -> tuple[Spec, Protocol, dict[str, Any]]:
+    """A protocol's spec, its settings with the other two applied, and what differs from its defaults."""
     spec = resolve("protocol", text)
     protocol, overrides = spec.build(), dict(spec.options)
     require(isinstance(protocol, Protocol), f"The {spec.entry} must return a suite.Protocol.")
     if epochs is not None and epochs != protocol.epochs:
         require("epochs" not in overrides, f"Epochs are set twice, in '{text}' and by --epochs.")
         protocol, overrides["epochs"] = replace(protocol, epochs=epochs), epochs
+    if precision is not None:
+        if (chosen := _PRECISIONS.get(str(precision).strip().lower())) is None:
+            raise unknown("precision", str(precision), set(_PRECISIONS.values()))
+        if chosen != protocol.precision:
+            protocol, overrides["precision"] = replace(protocol, precision=chosen), chosen  # type: ignore[arg-type]
     return spec, protocol, overrides

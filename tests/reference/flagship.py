@@ -76,10 +76,18 @@ def positions(length, dim):
     return torch.stack([angle.sin(), angle.cos()], 2).flatten(1)
 
 
+def torchs_own(layer):
+    if not isinstance(layer, nn.Conv1d):
+        return copy.deepcopy(layer)
+    plain = nn.Conv1d(layer.in_channels, layer.out_channels, 3, padding=1)
+    plain.load_state_dict(layer.state_dict())
+    return plain
+
+
 class Stream(nn.Module):
     def __init__(self, tuned):
         super().__init__()
-        self.cnn, self.project = copy.deepcopy(tuned.cnn), linear(tuned.project)
+        self.cnn, self.project = nn.Sequential(*map(torchs_own, tuned.cnn)), linear(tuned.project)
         self.layers = nn.Sequential(*map(transformer_layer, list(tuned.transformer)[1:]))
         self.register_buffer("positions", positions(2048, tuned.project.in_features))
 

@@ -55,7 +55,7 @@ def run(layer, x):
 def pointnet(net, points):
     def transformed(t_net, x):
         matrix = run(t_net.matrix, run(t_net.features, x)).view(len(x), x.shape[2], -1)
-        return x @ (matrix + torch.eye(x.shape[2]))
+        return x @ (matrix + torch.eye(x.shape[2], device=x.device))
 
     x = run(net.mlp1, transformed(net.input_transform, points))
     return run(net.mlp2, transformed(net.feature_transform, x))
@@ -73,6 +73,10 @@ def pointnet2(net, points):
 
 
 def pointmlp(net, points):
+    def residual(branch, x):
+        first, (linear, last_norm) = branch
+        return (x + norm(last_norm, run(linear, run(first, x)))).relu()
+
     x = run(net.embed, points)
     for stage in net.stages:
         anchors, transfer = farthest_points(points, points.shape[1] // 2), stage.transfer
@@ -81,10 +85,10 @@ def pointmlp(net, points):
         offsets = transfer.alpha * offsets / (offsets.std((1, 2, 3), keepdim=True) + 1e-5) + transfer.beta
         x = run(transfer.norm, run(transfer.linear, torch.cat([offsets, anchor.expand_as(offsets)], 3)))
         for branch in [*(block.branch for block in stage.before_max), stage.last_branch]:
-            x = (x + run(branch, x)).relu()
+            x = residual(branch, x)
         points, x = centres, x.max(2).values
         for block in stage.after_max:
-            x = (x + run(block.branch, x)).relu()
+            x = residual(block.branch, x)
     return x
 
 

@@ -18,6 +18,7 @@ import suite
 import zoo
 from suite.measure.idle import busy, idle
 from suite.store import Store
+from zoo.inference.methods import DEFAULTS
 
 
 def test_the_main_job(here, command):
@@ -249,3 +250,36 @@ def test_the_small_commands(here, command):
     assert [command("data show pec3").code for _ in range(2)] == [0, 2] and (
         here / "pec3.png"
     ).stat().st_size > 10_000
+
+
+def test_optimize_adds_a_latency_beside_the_eager_one(tiny, data_file, command, monkeypatch):
+    monkeypatch.setitem(DEFAULTS, "cpu", ("replay",))
+    monkeypatch.setattr("zoo.inference.optimize._SECONDS_A_TURN", 1e-4)
+    bench = f"bench --hrrp tiny --data {data_file} --epochs 1 --device cpu"
+    (before,) = command(f"{bench} --json").json
+    assert before["cost"]["optimized_latency_ms"] is None and "Optimized" not in command("leaderboard").out
+    (after,) = command(f"{bench} --optimize --json").json
+    assert after["weights_sha256"] == before["weights_sha256"]
+    assert after["cost"]["optimized_by"] in ("eager", "replay") and after["cost"]["optimized_latency_ms"] > 0
+    (again,) = command("profile --results zoo-runs --device cpu --json").json
+    assert again["cost"]["optimized_latency_ms"] == after["cost"]["optimized_latency_ms"]
+    for options in ("--format md", "--format md --pivot", "--format latex", "--format html"):
+        assert "Optimized ms" in command(f"leaderboard {options}").out
+    assert "optimized_latency_ms" in command("leaderboard --format csv").out
+    assert "Optimized" in command("profile --hrrp tiny --optimize --device cpu").out
+
+
+def test_precision_is_part_of_the_protocol(tiny, data_file, command):
+    bench = f"bench --hrrp tiny --data {data_file} --epochs 2 --device cpu --json"
+    full, same, half = (
+        command(f"{bench} {more}").json[0] for more in ("", "--precision fp32", "--precision BF16")
+    )
+    assert full["id"] == same["id"] != half["id"] and "precision" not in full["config"]["settings"]
+    assert half["overrides"]["precision"] == half["config"]["settings"]["precision"] == "bf16"
+    losses = [record["training"]["train_loss"] for record in (full, half)]
+    assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.02)
+    rows = command("leaderboard --format json").json
+    assert len({row["board"] for row in rows}) == 2
+    assert ["--precision bf16" in row["command"] for row in rows] == [False, True]
+    refused = command(f"{bench} --precision fp16")
+    assert refused.code == 2 and "bf16" in refused.err

@@ -21,7 +21,7 @@ class AttentionBlock(nn.Module):
         self.norm = nn.LayerNorm(dim)
 
     def forward(self, tokens: Tensor, context: Tensor | None = None) -> Tensor:
-        return self.norm(tokens + self.attention(tokens, context))  # eqs. 9 and 10
+        return ops.add_norm(self.attention(tokens, context), tokens, self.norm)  # eqs. 9 and 10
 
 
 class BiCrossAttention(nn.Module):

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.layers import Linear, MultiHeadAttention, SharedMLP
+from zoo.layers import Conv1d, Linear, MultiHeadAttention, SharedMLP
 from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
@@ -47,7 +47,7 @@ class Block(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.conv = nn.Conv1d(dim, dim, 3, padding=1, groups=dim, bias=False)
+        self.conv = Conv1d(dim, dim, 3, padding=1, groups=dim, bias=False)
         self.attention = nn.Sequential(nn.LayerNorm(dim), WindowAttention(dim), SoftThreshold(dim))
         self.feed_forward = nn.Sequential(nn.LayerNorm(dim), Linear(dim, dim), nn.GELU(), Linear(dim, dim))
 

@@ -9,7 +9,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.layers import Linear, Positions, Readout, TransformerLayer
+from zoo.layers import Conv1d, Linear, Positions, Readout, TransformerLayer
 
 # (convolutions, filters) of each block
 TIME_BLOCKS = ((2, 8), (2, 16), (2, 32))
@@ -40,7 +40,7 @@ class Stream(nn.Module):
         self.cnn = nn.Sequential()
         for convolutions, filters in blocks:
             for _ in range(convolutions):  # eq. 1
-                conv = nn.Conv1d(width, filters, 3, padding=1)
+                conv = Conv1d(width, filters, 3, padding=1)
                 nn.init.kaiming_normal_(conv.weight, nonlinearity="relu")
                 nn.init.constant_(conv.bias, 0.01)  # type: ignore[arg-type]
                 self.cnn.extend([conv, nn.ReLU()])

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo import ops
+from zoo.layers.conv import Conv1d
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it scripts functions at import, which torch deprecates
@@ -27,9 +28,7 @@ class HrrpGraphNet(nn.Module):
 
     def __init__(self, channels: int, length: int) -> None:
         super().__init__()
-        self.local = nn.Sequential(
-            nn.Conv1d(channels, 16, 3, padding=1), nn.BatchNorm1d(16), nn.LeakyReLU(0.1)
-        )
+        self.local = nn.Sequential(Conv1d(channels, 16, 3, padding=1), nn.BatchNorm1d(16), nn.LeakyReLU(0.1))
         self.graph = RangeGraphConv(16, FEATURES, length)
         self.length, self.run = length, math.ceil(length / MAX_TOKENS)
         self.out_dim = self.run * FEATURES

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import require
-from zoo.layers import Linear
+from zoo.layers import Conv1d, Linear
 
 SCALES = 4
 HEADS = 4
@@ -63,7 +63,7 @@ class MsdpNet(nn.Module):
             self.stages.append(nn.Sequential(*entry, blocks[block](dim), blocks[block](dim)))
             modulation = [CellGate(dim)] if hsf else []
             self.projections.append(
-                nn.Sequential(*modulation, nn.Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden))
+                nn.Sequential(*modulation, Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden))
             )
         self.fusions = nn.ModuleList(
             ScaleFusion(hidden, fusion == "equations") for _ in range(SCALES - 1) if hsf
@@ -82,16 +82,16 @@ class MsdpNet(nn.Module):
 
 def _conv_pair(width: int, out: int, kernel: int) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv1d(width, out, kernel, padding=kernel // 2),
+        Conv1d(width, out, kernel, padding=kernel // 2),
         nn.BatchNorm1d(out),
         nn.LeakyReLU(0.1),
-        nn.Conv1d(out, out, kernel, padding=kernel // 2),
+        Conv1d(out, out, kernel, padding=kernel // 2),
         nn.BatchNorm1d(out),
     )
 
 
-def _depthwise(dim: int, kernel: int, dilation: int = 1) -> nn.Conv1d:
-    return nn.Conv1d(dim, dim, kernel, padding=kernel // 2 * dilation, dilation=dilation, groups=dim)
+def _depthwise(dim: int, kernel: int, dilation: int = 1) -> Conv1d:
+    return Conv1d(dim, dim, kernel, padding=kernel // 2 * dilation, dilation=dilation, groups=dim)
 
 
 class PatchMerging(nn.Module):
@@ -110,7 +110,7 @@ class DomainPerception(nn.Module):
             path(dim) for path, wanted in ((ScalePerception, sp), (FrequencyPerception, fp)) if wanted
         )
         self.norms = nn.ModuleList(nn.BatchNorm1d(dim) for _ in self.paths)
-        self.join = nn.Conv1d((len(self.paths) + 1) * dim, dim, 1)
+        self.join = Conv1d((len(self.paths) + 1) * dim, dim, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         views = [norm(path(x) + x) for path, norm in zip(self.paths, self.norms, strict=True)]
@@ -124,7 +124,7 @@ class ScalePerception(nn.Module):
         super().__init__()
         self.heads = nn.ModuleList(_depthwise(dim // HEADS, 5, dilation) for dilation in range(1, HEADS + 1))
         self.mix = nn.Sequential(
-            _depthwise(dim, 1), nn.BatchNorm1d(dim), nn.GELU(), nn.Conv1d(dim, dim, 1), nn.BatchNorm1d(dim)
+            _depthwise(dim, 1), nn.BatchNorm1d(dim), nn.GELU(), Conv1d(dim, dim, 1), nn.BatchNorm1d(dim)
         )
 
     def forward(self, x: Tensor) -> Tensor:
@@ -138,7 +138,7 @@ class FrequencyPerception(nn.Module):
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.wide, self.narrow = _depthwise(dim // 2, 7), _depthwise(dim // 2, 5)
-        self.mix, self.out = nn.Conv1d(dim, dim, 1), nn.Conv1d(dim, dim, 1)
+        self.mix, self.out = Conv1d(dim, dim, 1), Conv1d(dim, dim, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         # Half precision has no FFT of every length.
@@ -157,7 +157,7 @@ class CellGate(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.score = nn.Conv1d(dim, 1, 3, padding=1)
+        self.score = Conv1d(dim, 1, 3, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.score(x).sigmoid()
@@ -213,7 +213,7 @@ class Cbam(nn.Module):
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.channel_score = _bottleneck(dim)
-        self.cell_score = nn.Conv1d(2, 1, 7, padding=3, bias=False)
+        self.cell_score = Conv1d(2, 1, 7, padding=3, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x * (self.channel_score(x.mean(2)) + self.channel_score(x.amax(2))).sigmoid()[:, :, None]

@@ -1,6 +1,7 @@
 """Blocks that several architectures share, and that plugins may use. Tokens are (B, T, C) throughout."""
 
 from zoo.layers.attention import MultiHeadAttention, TransformerLayer
+from zoo.layers.conv import Conv1d
 from zoo.layers.edge_conv import EdgeConv
 from zoo.layers.grouping import OffsetLinear, PooledLayer
 from zoo.layers.head import MLPHead
@@ -13,6 +14,7 @@ from zoo.layers.stem import Stem
 
 __all__ = [
     "BatchNormAct",
+    "Conv1d",
     "EdgeConv",
     "Linear",
     "MLPHead",

@@ -41,5 +41,5 @@ class TransformerLayer(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = self.norm1(tokens + self.dropout(self.attention(tokens)))
-        return self.norm2(tokens + self.dropout(self.feed_forward(tokens)))
+        tokens = ops.add_norm(self.dropout(self.attention(tokens)), tokens, self.norm1)
+        return ops.add_norm(self.dropout(self.feed_forward(tokens)), tokens, self.norm2)

@@ -40,9 +40,4 @@ class PooledLayer(nn.Module):
         self.linear, self.norm = nn.Linear(width, out), nn.BatchNorm1d(out)
 
     def forward(self, groups: Tensor) -> Tensor:
-        # Each group as a cloud with one centre, so that only its maxima are normalised and kept.
-        members = ops.linear(groups, self.linear.weight).flatten(0, -3)
-        everyone = torch.arange(members.shape[1], device=members.device).expand(members.shape[0], 1, -1)
-        bias = self.linear.bias.to(members.dtype).expand_as(members[:, :1])
-        pooled = ops.neighbour_max(members, bias, everyone, self.norm, 0.0)
-        return pooled.view(*groups.shape[:-2], -1)
+        return ops.linear_max(groups.flatten(0, -3), self.linear, self.norm, 0.0).view(*groups.shape[:-2], -1)

@@ -21,8 +21,9 @@ class BatchNormAct(nn.BatchNorm1d):
         super().__init__(width)
         self.slope = slope
 
-    def forward(self, input: Tensor) -> Tensor:
-        return ops.batch_norm_act(input, self, self.slope)
+    def forward(self, input: Tensor, skip: Tensor | None = None) -> Tensor:
+        """A `skip` is added before the activation."""
+        return ops.batch_norm_act(input, self, self.slope, skip)
 
 
 class SharedMLP(nn.Sequential):
@@ -32,3 +33,10 @@ class SharedMLP(nn.Sequential):
         super().__init__()
         for before, after in pairwise(widths):
             self.extend([Linear(before, after, bias=bias), BatchNormAct(after, slope)])
+
+    def forward(self, input: Tensor, skip: Tensor | None = None) -> Tensor:
+        """A `skip` is added before the last activation, which makes a residual block."""
+        *layers, last = self
+        for layer in layers:
+            input = layer(input)
+        return last(input) if skip is None else last(input, skip)

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from zoo import ops
+
 
 class MeanPool(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
@@ -10,4 +12,4 @@ class MeanPool(nn.Module):
 
 class MaxPool(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
-        return tokens.max(1).values
+        return ops.group_max(tokens)

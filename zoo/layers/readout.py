@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from zoo import ops
+
 
 class Readout(nn.Module):
     """(B, T, dim) -> logits, from the batch-normalised mean and maximum of the tokens.
@@ -16,4 +18,4 @@ class Readout(nn.Module):
         self.norm, self.linear = nn.BatchNorm1d(2 * dim), nn.Linear(2 * dim, num_classes)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.linear(self.norm(torch.cat([tokens.mean(1), tokens.max(1).values], dim=1)))
+        return self.linear(self.norm(torch.cat([tokens.mean(1), ops.group_max(tokens)], dim=1)))

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from zoo.layers.conv import Conv1d
+
 _MOST_TOKENS = 64
 
 
@@ -17,7 +19,7 @@ class Stem(nn.Sequential):
         for left in reversed(range(max(2, halvings))):
             width = max(dim >> left, min(dim, 16))
             stride = 2 if left < halvings else 1
-            self.append(nn.Conv1d(channels, width, 5, stride, padding=2, bias=False))
+            self.append(Conv1d(channels, width, 5, stride, padding=2, bias=False))
             self.extend([nn.BatchNorm1d(width), nn.SiLU()])
             channels = width
 

@@ -3,26 +3,34 @@
 from zoo.ops.arithmetic import declare_macs
 from zoo.ops.attention import attention, efficient_attention, linear_attention
 from zoo.ops.batch_norm import batch_norm_act
+from zoo.ops.conv import conv1d
 from zoo.ops.dispatch import plain
+from zoo.ops.layer_norm import add_norm
 from zoo.ops.linear import linear
-from zoo.ops.neighbour_max import neighbour_max
-from zoo.ops.neighbours import gather, knn
+from zoo.ops.neighbour_max import linear_max, neighbour_max
+from zoo.ops.neighbours import edges, gather, group_max, knn, weighted_sum
 from zoo.ops.sampling import ball_query, farthest_points
 from zoo.ops.scan import scan_backend, selective_scan
 
 __all__ = [
+    "add_norm",
     "attention",
     "ball_query",
     "batch_norm_act",
+    "conv1d",
     "declare_macs",
+    "edges",
     "efficient_attention",
     "farthest_points",
     "gather",
+    "group_max",
     "knn",
     "linear",
     "linear_attention",
+    "linear_max",
     "neighbour_max",
     "plain",
     "scan_backend",
     "selective_scan",
+    "weighted_sum",
 ]

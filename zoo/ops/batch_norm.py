@@ -6,20 +6,30 @@ from typing import Any
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.ops.dispatch import tunable, use_numba
+from zoo.ops.dispatch import is_recording, tunable, use_numba
 
 # At inference torch's own two passes start sooner, which wins until the data outgrows the cache.
 _SMALL = 2**17
 
 
-def batch_norm_act(x: Tensor, norm: nn.BatchNorm1d, slope: float) -> Tensor:
-    """LeakyReLU(norm(x)) over the last axis of (..., C). In training it updates `norm`'s statistics."""
+def batch_norm_act(x: Tensor, norm: nn.BatchNorm1d, slope: float, skip: Tensor | None = None) -> Tensor:
+    """LeakyReLU(norm(x) + skip) over the last axis of (..., C), for a slope ≥ 0.
+
+    In training it updates `norm`'s statistics.
+    """
     rows = x.flatten(0, -2)
-    if fusable(norm, x) and (norm.training or x.numel() > _SMALL) and use_numba("batch_norm_act", x):
+    if (
+        fusable(norm, x)
+        and (norm.training or (x.numel() > _SMALL and not is_recording()))  # a recording folds torch's away
+        and (skip is None or (skip.shape, skip.dtype) == (x.shape, x.dtype))
+        and use_numba("batch_norm_act", x)
+    ):
         from zoo.ops.cpu.batch_norm import BatchNormAct
 
-        return BatchNormAct.apply(rows.contiguous(), norm.weight, norm.bias, norm, slope).view(x.shape)
-    return F.leaky_relu(nn.BatchNorm1d.forward(norm, rows), slope).view(x.shape)
+        return BatchNormAct.apply(x.contiguous(), norm.weight, norm.bias, skip, norm, slope)
+    normed = nn.BatchNorm1d.forward(norm, rows).view(x.shape)
+    normed = normed if skip is None else normed + skip
+    return normed if slope == 1 else F.leaky_relu(normed, slope)
 
 
 def fusable(norm: nn.BatchNorm1d, x: Tensor) -> bool:

@@ -1,15 +1,22 @@
 """Chooses between an op's tuned kernel and its plain-torch form, and notes which ran."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
+WIDEST_VECTOR = 16  # floats. Kernels that go by whole vectors take multiples of this many channels
+
+Binder = Callable[..., Callable[[], Any]]
+KernelRecorder = Callable[[Binder, Sequence[Any]], None]
+
 _plain = ContextVar("plain", default=os.environ.get("ZOO_KERNELS") == "plain")
 _used: ContextVar[dict[str, str] | None] = ContextVar("used", default=None)
+_recorder: ContextVar[KernelRecorder | None] = ContextVar("recorder", default=None)
 
 
 @contextmanager
@@ -33,9 +40,13 @@ def kernels_used() -> Iterator[dict[str, str]]:
         _used.reset(token)
 
 
+def is_plain() -> bool:
+    return _plain.get()
+
+
 def tunable(x: Tensor) -> bool:
     """Whether a kernel may take `x`. Tracers, compilers and exporters cannot see into one."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing() or _plain.get():
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or is_plain():
         return False
     return x.dtype == torch.float32 and x.numel() > 0 and not torch.is_autocast_enabled(x.device.type)
 
@@ -59,3 +70,25 @@ def without_autocast(x: Tensor) -> AbstractContextManager[object]:
     kind = x.device.type
     mixed = kind in ("cpu", "cuda") and torch.is_autocast_enabled(kind)
     return torch.autocast(kind, enabled=False) if mixed else nullcontext()
+
+
+@contextmanager
+def kernels_through(recorder: KernelRecorder) -> Iterator[None]:
+    """Hand every kernel launch inside the block to `recorder`. Torch's own tracers cannot see them."""
+    token = _recorder.set(recorder)
+    try:
+        yield
+    finally:
+        _recorder.reset(token)
+
+
+def is_recording() -> bool:
+    return not torch.compiler.is_compiling() and _recorder.get() is not None
+
+
+def run_kernel(bind: Binder, arguments: Sequence[Any]) -> None:
+    """Run `bind(*arguments)()`. At inference a kernel writes only to `empty` tensors, and fills them."""
+    if recorder := _recorder.get():
+        recorder(bind, arguments)
+    else:
+        bind(*arguments)()

@@ -40,4 +40,4 @@ class DGCNN(nn.Module):
 
 class MaxAndMeanPool(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
-        return torch.cat([tokens.max(1).values, tokens.mean(1)], 1)
+        return torch.cat([ops.group_max(tokens), tokens.mean(1)], 1)

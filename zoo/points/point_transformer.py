@@ -81,9 +81,7 @@ class VectorAttention(nn.Module):
         )
 
     def forward(self, points: Tensor, x: Tensor, neighbours: Tensor) -> Tensor:
-        delta = self.position(ops.gather(points, neighbours) - points[:, :, None])  # (B, N, k, C)
-        relation = ops.gather(self.key(x), neighbours) - self.query(x)[:, :, None] + delta
+        delta = self.position(ops.edges(points, -points, neighbours))  # (B, N, k, C)
+        relation = ops.edges(self.key(x), -self.query(x), neighbours).add_(delta)
         weights = self.score(relation).softmax(2)  # (B, N, k, C/8)
-        values = ops.gather(self.value(x), neighbours) + delta
-        ops.declare_macs("attention", values.numel())
-        return (values * weights.repeat(1, 1, 1, GROUPS)).sum(2)
+        return ops.weighted_sum(self.value(x), delta, weights, neighbours)

@@ -73,12 +73,12 @@ class GroupEncoder(nn.Module):
 
     def forward(self, groups: Tensor) -> Tensor:
         x = self.first(groups)
-        pooled = x.max(2, keepdim=True).values
+        pooled = ops.group_max(x)[:, :, None]
         # `joint` acts on [pooled, x], whose first half is the same throughout a group.
         on_pooled, on_point = self.joint.weight.chunk(2, dim=1)
         ops.declare_macs("linear", (x.numel() - pooled.numel()) * self.joint.out_features, executed=0)
         x = ops.linear(x, on_point) + ops.linear(pooled, on_pooled, self.joint.bias)
-        return self.second(x).max(2).values
+        return ops.group_max(self.second(x))
 
 
 def hilbert_curve(bits: int) -> Tensor:

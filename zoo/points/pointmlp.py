@@ -5,6 +5,7 @@ The default is the paper's small "elite" size. Each stage halves the points that
 with no spread (all its points equal) is not divided by it, which would only magnify rounding errors.
 """
 
+from collections import OrderedDict
 from itertools import pairwise
 from typing import Literal
 
@@ -50,17 +51,15 @@ class Stage(nn.Module):
         super().__init__()
         self.k = k
         self.transfer = AffineTransfer(width, out)
-        self.before_max = nn.Sequential(*(Residual(out, bottleneck) for _ in range(depth - 1)))
-        self.last_branch = Residual(out, bottleneck).branch
-        self.after_max = nn.Sequential(*(Residual(out, bottleneck) for _ in range(depth)))
+        self.before_max = nn.Sequential(*(residual(out, bottleneck) for _ in range(depth - 1)))
+        self.last_branch = Bottleneck(out, bottleneck)
+        self.after_max = nn.Sequential(*(residual(out, bottleneck) for _ in range(depth)))
 
     def forward(self, points: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
         anchors = thin(points, 2)
         centres = ops.gather(points, anchors)
         groups = self.transfer(x, ops.gather(x, anchors), ops.knn(points, self.k, centres))  # (B, M, k, out)
-        groups = self.before_max(groups)
-        # The last block's ReLU commutes with the max, and has less to do after it.
-        return centres, self.after_max((groups + self.last_branch(groups)).max(2).values.relu())
+        return centres, self.after_max(ops.group_max(self.last_branch(self.before_max(groups))))
 
 
 class AffineTransfer(nn.Module):
@@ -75,7 +74,7 @@ class AffineTransfer(nn.Module):
         self.linear, self.norm = nn.Linear(2 * width, out, bias=False), BatchNormAct(out)
 
     def forward(self, x: Tensor, anchor: Tensor, neighbours: Tensor) -> Tensor:
-        offsets = (ops.gather(x, neighbours) - anchor[:, :, None]).flatten(1)
+        offsets = ops.edges(x, -anchor, neighbours).flatten(1)
         count = offsets.shape[1]  # two sums are several times as fast as `var`, and the mean is small
         variance = (offsets.square().sum(1) - offsets.sum(1).square() / count)[:, None, None] / (count - 1)
         scale = self.alpha / (torch.where(variance < 1e-8, 1.0, variance).sqrt() + 1e-5)
@@ -84,14 +83,19 @@ class AffineTransfer(nn.Module):
         of_anchor = ops.linear(torch.cat([self.beta - anchor * scale, anchor], 2), weight)
         executed = (x.numel() + 2 * anchor.numel()) * weight.shape[0]
         ops.declare_macs("linear", neighbours.numel() * weight.numel() - executed, executed=0)
-        return self.norm(ops.gather(of_point, neighbours) + of_anchor[:, :, None])
+        return self.norm(ops.edges(of_point, of_anchor, neighbours))
 
 
-class Residual(nn.Module):
+class Bottleneck(nn.Sequential):
+    """ReLU(x + two layers of x), the second with no activation of its own."""
+
     def __init__(self, width: int, bottleneck: float) -> None:
-        super().__init__()
         hidden = int(width * bottleneck)
-        self.branch = nn.Sequential(SharedMLP(width, hidden), SharedMLP(hidden, width, slope=1.0))
+        super().__init__(SharedMLP(width, hidden), SharedMLP(hidden, width))
 
-    def forward(self, x: Tensor) -> Tensor:
-        return (x + self.branch(x)).relu_()
+    def forward(self, input: Tensor) -> Tensor:
+        return self[1](self[0](input), skip=input)
+
+
+def residual(width: int, bottleneck: float) -> nn.Module:
+    return nn.Sequential(OrderedDict(branch=Bottleneck(width, bottleneck)))

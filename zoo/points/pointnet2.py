@@ -45,4 +45,4 @@ class SetAbstraction(nn.Module):
         centres = ops.gather(points, thin(points, self.ratio))  # (B, M, 3)
         ball = ops.ball_query(points, self.radius, self.k, centres)  # (B, M, k)
         of_point, of_centre = self.first(points, features, centres, ball)
-        return centres, self.rest(ops.gather(of_point, ball) + of_centre[:, :, None])
+        return centres, self.rest(ops.edges(of_point, of_centre, ball))

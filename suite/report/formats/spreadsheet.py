@@ -78,6 +78,8 @@ def _cost(cost: Cost) -> Fields:
         "machine_was_busy": cost.contended,
         "tuned_kernels": " ".join(cost.kernels),
         "device": cost.device,
+        "optimized_latency_ms": cost.optimized_latency_ms,
+        "optimized_by": cost.optimized_by,
     }
 
 

@@ -118,7 +118,7 @@ def test_an_export_that_differs_is_not_kept(tiny, echoes, here):
     )
     (here / "shifty.py").write_text(shifty)
     zoo.load_plugin("shifty.py")
-    with pytest.raises(suite.RunFailed, match="differ from torch's"):
+    with pytest.raises(suite.RunFailed, match="differ from the model's"):
         suite.export(suite.bench("shifty", data=echoes(), epochs=1)[0])
     assert not list(here.glob("*.onnx")) + list(here.glob(".*.onnx"))
 

@@ -4,6 +4,7 @@ from torch.testing import assert_close
 
 import zoo
 from tests.reference.flagship import CrossBlock
+from tests.reference.fusers import TEXTBOOK
 
 
 @pytest.fixture
@@ -20,6 +21,18 @@ def test_pooled_fusers(tokens):
     for bias, expected in ((100, h), (-100, p)):
         gating.gate[0].bias.data.fill_(bias)
         assert_close(gating(*tokens), expected)
+
+
+@pytest.mark.parametrize("name", TEXTBOOK)
+def test_attention_fusers_equal_their_textbook_forms(name):
+    torch.manual_seed(0)
+    fuser, tokens = zoo.create("fuse", name), (torch.randn(9, 128, 64), torch.randn(9, 130, 64))
+    upstream = torch.randn(9, 128)
+    found, expected = (
+        (fused, *torch.autograd.grad(fused, list(fuser.parameters()), upstream))
+        for fused in (fuser(*tokens), TEXTBOOK[name](fuser, *tokens))
+    )
+    assert_close(found, expected, rtol=1e-3, atol=1e-4)
 
 
 def test_self_attention_equals_torchs_on_the_joined_sequence(tokens):

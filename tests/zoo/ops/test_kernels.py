@@ -1,9 +1,11 @@
 """Each tuned kernel against float64 forms that share no code with it."""
 
 import copy
+import os
 import subprocess
 import sys
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -12,22 +14,11 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
+from suite.measure.memory import peak_bytes
+from tests.reference.gradients import same_values_and_gradients
 from zoo import layers, ops
 from zoo.ops.cpu.vector_math import exp
 from zoo.ops.dispatch import kernels_used
-
-
-def same_values_and_gradients(tuned, plain, *inputs, tolerance=1e-4):
-    ours, theirs = [x.clone().requires_grad_() for x in inputs], [x.double().requires_grad_() for x in inputs]
-    found, expected = tuned(*ours), plain(*theirs)
-    weights = torch.randn(found.shape)
-    pairs = zip(
-        (found, *torch.autograd.grad(found, ours, weights)),
-        (expected, *torch.autograd.grad(expected, theirs, weights.double())),
-        strict=True,
-    )
-    for a, b in pairs:
-        assert_close(a, b.float(), rtol=tolerance, atol=tolerance * b.abs().max().item() + 1e-6)
 
 
 def test_exp():
@@ -37,7 +28,8 @@ def test_exp():
 
 
 @pytest.mark.parametrize(
-    ("queries", "keys", "width", "size"), [(1, 1, 8, 1), (19, 37, 8, 1), (33, 5, 4, 1), (16, 16, 8, 8)]
+    ("queries", "keys", "width", "size"),
+    [(1, 1, 8, 1), (19, 37, 8, 1), (33, 5, 4, 1), (16, 16, 8, 8), (600, 50, 16, 1), (7, 18, 3, 1)],
 )
 def test_attention(queries, keys, width, size):
     def textbook(q, k, v):
@@ -53,7 +45,8 @@ def test_attention(queries, keys, width, size):
     assert used == {"attention": "numba"}
 
 
-def test_attention_kernels_of_linear_cost_equal_their_quadratic_forms():
+@pytest.mark.parametrize(("heads", "width", "fused"), [(3, 4, False), (2, 8, True), (8, 8, True)])
+def test_attention_kernels_of_linear_cost_equal_their_quadratic_forms(heads, width, fused):
     def linear(q, k, v):
         weights = torch.einsum("bthd,bshd->bhts", F.elu(q) + 1, F.elu(k) + 1)
         return torch.einsum("bhts,bshd->bthd", weights / weights.sum(3, keepdim=True), v)
@@ -62,9 +55,11 @@ def test_attention_kernels_of_linear_cost_equal_their_quadratic_forms():
         return torch.einsum("bhts,bshd->bthd", torch.einsum("bthd,bshd->bhts", q.softmax(3), k.softmax(1)), v)
 
     torch.manual_seed(0)
-    inputs = [torch.randn(2, n, 3, 4) for n in (5, 7, 7)]
-    same_values_and_gradients(ops.linear_attention, linear, *inputs)
-    same_values_and_gradients(ops.efficient_attention, efficient, *inputs)
+    inputs = [2 * torch.randn(2, n, heads, width) for n in (5, 7, 7)]
+    with kernels_used() as used:
+        same_values_and_gradients(ops.linear_attention, linear, *inputs)
+        same_values_and_gradients(ops.efficient_attention, efficient, *inputs)
+    assert len(used) == 2 * fused
 
 
 @pytest.mark.parametrize("form", [nullcontext, ops.plain])
@@ -113,6 +108,60 @@ def test_linear_by_convolution(monkeypatch):
     )
 
 
+def test_a_large_product():
+    torch.manual_seed(0)
+    same_values_and_gradients(
+        ops.linear, F.linear, torch.randn(3, 3000, 5), torch.randn(130, 5), torch.randn(130)
+    )
+
+
+@pytest.mark.parametrize("slope", [0.0, 0.2])
+def test_batch_norm_with_a_skip(slope):
+    torch.manual_seed(0)
+    same_values_and_gradients(
+        layers.BatchNormAct(9, slope),
+        lambda x, skip: F.leaky_relu(F.batch_norm(x.mT, None, None, training=True).mT + skip, slope),
+        *torch.randn(2, 4, 70, 9),
+    )
+
+
+def test_add_norm():
+    def tuned(x, skip, weight, bias):
+        return ops.add_norm(x, skip, SimpleNamespace(weight=weight, bias=bias, eps=1e-5))
+
+    torch.manual_seed(0)
+    inputs = (torch.randn(3, 500, 48) + 20, torch.randn(3, 500, 48), torch.randn(48), torch.randn(48))
+    same_values_and_gradients(tuned, lambda x, skip, *rest: F.layer_norm(x + skip, (48,), *rest), *inputs)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_conv1d(seed):
+    random = np.random.default_rng(seed)
+    groups, width, outs, taps, dilation = (int(random.integers(1, top)) for top in (4, 4, 4, 8, 5))
+    reach = dilation * (taps - 1)
+    geometry = (1, int(random.integers(reach + 1)), dilation, groups)
+    torch.manual_seed(seed)
+    x = torch.randn(int(random.integers(2, 40)), groups * width, reach + int(random.integers(1, 100)))
+    inputs = [x, torch.randn(groups * outs, width, taps), *[torch.randn(groups * outs)] * (seed % 2)]
+    with kernels_used() as used:
+        same_values_and_gradients(
+            *(lambda x, w, b=None, form=form: form(x, w, b, *geometry) for form in (ops.conv1d, F.conv1d)),
+            *inputs,
+        )
+    assert used == {"conv1d": "numba"}
+
+
+@pytest.mark.parametrize("form", [nullcontext, ops.plain])
+def test_memory_grows_with_the_size_and_not_its_square(form):
+    def peak(size):
+        x = torch.rand(1, size, 2, 8, requires_grad=True)
+        calls = (lambda: ops.knn(x[:, :, 0], 8), lambda: ops.attention(x, x, x).sum().backward())
+        with form():
+            return np.array([peak_bytes(call, torch.device("cpu")) for call in calls])
+
+    assert (peak(4096) < 2.2 * peak(2048)).all()
+
+
 def test_nan_comes_out_of_every_kernel():
     x = torch.randn(2, 20, 16)
     x[0, 3] = torch.nan
@@ -121,6 +170,9 @@ def test_nan_comes_out_of_every_kernel():
     index = torch.arange(20).expand(2, 20, 20)
     assert ops.attention(*[x.view(2, 20, 2, 8)] * 3)[0].isnan().all()
     assert layers.BatchNormAct(16)(x).isnan().all()
+    for kernel in (ops.linear_attention, ops.efficient_attention):
+        assert kernel(*[x.view(2, 20, 2, 8)] * 3)[0].isnan().all()
+    assert ops.group_max(x.repeat(100, 1, 1))[0].isnan().all()
     assert (
         ops.neighbour_max(x, torch.zeros_like(x), index, torch.nn.BatchNorm1d(16).eval(), 0.2)[0]
         .isnan()
@@ -150,3 +202,24 @@ def test_starting_numba_leaves_torchs_threads_alone():
     script = "import torch, zoo; torch.set_num_threads(1); zoo.ops.knn(torch.rand(1, 9, 3), 2)"
     script += "; print(torch.get_num_threads())"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_torch_and_numba_share_one_pool_however_many_cores():
+    script = """
+import os, torch, zoo
+def threads(): return len(os.listdir("/proc/self/task"))
+torch.set_num_threads(64)
+torch.rand(2**22).exp()
+before = threads()
+zoo.ops.knn(torch.rand(64, 64, 3), 2)
+print(before, threads())
+"""
+    environment = os.environ | {
+        "NUMBA_NUM_THREADS": "64",
+        "OPENBLAS_NUM_THREADS": "1",
+        "OMP_WAIT_POLICY": "passive",
+    }
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
+    before, after = map(int, run.stdout.split())
+    assert before >= 64 and after <= before

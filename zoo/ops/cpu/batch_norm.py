@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from zoo.ops.batch_norm import statistics
+from zoo.ops.cpu.memory import empty
 from zoo.ops.cpu.runtime import Array, kernel, launch
 
 BLOCK = 256
@@ -29,12 +30,23 @@ def _moments(x: Array, moments: Array) -> None:
 
 
 @kernel
-def _activate(x: Array, mean: Array, scale: Array, bias: Array, slope: float, out: Array) -> None:
+def _activate(
+    x: Array, skip: Array, mean: Array, scale: Array, bias: Array, slope: float, out: Array
+) -> None:
+    step = np.int64(len(skip) > 1)  # no skip is one row of zeros
     for r in prange(len(x)):
-        row, result = x[r], out[r]
+        row, added, result = x[r], skip[np.int64(r) * step], out[r]
         for c in range(len(row)):
-            y = (row[c] - mean[c]) * scale[c] + bias[c]
+            y = (row[c] - mean[c]) * scale[c] + bias[c] + added[c]
             result[c] = y if y > 0 else y * np.float32(slope)
+
+
+@kernel
+def _through_activation(out: Array, d_out: Array, slope: float, d_sum: Array) -> None:
+    for r in prange(len(out)):
+        row, grad, result = out[r], d_out[r], d_sum[r]
+        for c in range(len(row)):
+            result[c] = grad[c] * (np.float32(1) if row[c] > 0 else np.float32(slope))
 
 
 @kernel
@@ -67,58 +79,72 @@ def _input_gradient(
 
 
 class Normaliser:
-    """One pass of a batch norm and its activation over rows x, and the way back.
+    """One pass of a batch norm and its activation over x (..., C), and the way back.
 
     In training the statistics are those of `count` values, given as `moments` (blocks, 2, C): sums
-    and sums of squares about `origin`. The values need not be the rows themselves.
+    and sums of squares about `origin`. The values need not be those of x.
     """
 
     def __init__(
         self, norm: nn.BatchNorm1d, slope: float, count: int, origin: Tensor, moments: Tensor
     ) -> None:
-        self.slope, self.count, self.training = float(slope), count, norm.training
-        offset, square = moments.sum(0, dtype=torch.float64) / count
-        mean, variance = statistics(norm, lambda: (origin + offset, square - offset**2), count)
-        self.inverse_std = (variance + norm.eps).rsqrt()
-        self.terms = (mean.clone(), norm.weight * self.inverse_std, norm.bias.clone(), self.slope)
+        def of_batch() -> tuple[Tensor, Tensor]:
+            offset, square = moments.sum(0, dtype=torch.float64) / count
+            return origin + offset, square - offset**2
 
-    def activate(self, x: Tensor) -> Tensor:
-        out = x.new_empty(x.shape)
-        launch(_activate, x.flatten(0, -2), *self.terms, out.flatten(0, -2))
+        self.slope, self.count, self.training = float(slope), count, norm.training
+        mean, variance = statistics(norm, of_batch, count)
+        self.inverse_std = (variance + norm.eps).rsqrt()
+        self.mean, self.scale, self.bias = mean.clone(), norm.weight * self.inverse_std, norm.bias.clone()
+
+    def activate(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        out, skip = empty(*x.shape), x.new_zeros(1, x.shape[-1]) if skip is None else skip
+        launch(_activate, _rows(x), _rows(skip), self.mean, self.scale, self.bias, self.slope, _rows(out))
         return out
 
-    def gradients(self, x: Tensor, d_out: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Those of the weight and bias; then `shift` and `tilt`, such that every value v behind the
-        statistics gets -(shift + tilt·(v - mean)) through them."""
-        sums = block_sums(*x.shape)
-        launch(_gradient_sums, x, *self.terms, d_out, sums)
+    def gradients(self, x: Tensor, d_out: Tensor, pooled: bool = False) -> tuple[Tensor, ...]:
+        """Those of the weight, the bias and x; then `shift` and `tilt`, such that every value v behind the
+        statistics gets -(shift + tilt·v) through them. That of a `pooled` x leaves this share out."""
+        terms = (_rows(x), self.mean, self.scale, self.bias, self.slope, _rows(d_out.contiguous()))
+        sums, dx = _block_sums(x), empty(*x.shape)
+        launch(_gradient_sums, *terms, sums)
         d_bias, weighted = sums.sum(0)
-        d_weight = weighted * self.inverse_std
-        share = self.terms[1] * (self.training / self.count)
-        return d_weight, d_bias, share * d_bias, share * d_weight * self.inverse_std
+        d_weight, share = weighted * self.inverse_std, self.scale * (self.training / self.count)
+        shift, tilt = share * d_bias, share * d_weight * self.inverse_std
+        launch(_input_gradient, *terms, shift * (not pooled), tilt * (not pooled), _rows(dx))
+        return d_weight, d_bias, dx, shift - tilt * self.mean, tilt
 
 
-def block_sums(rows: int, width: int) -> Tensor:
-    return torch.zeros(-(-rows // BLOCK), 2, width, dtype=torch.float32)
+def _rows(x: Tensor) -> Tensor:
+    return x.flatten(0, -2)
+
+
+def _block_sums(x: Tensor) -> Tensor:
+    return x.new_zeros(-(-x.shape[:-1].numel() // BLOCK), 2, x.shape[-1])
 
 
 class BatchNormAct(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, norm: nn.BatchNorm1d, slope: float
-    ) -> Tensor:
-        moments = block_sums(*x.shape)
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, skip: Tensor | None,
+        norm: nn.BatchNorm1d, slope: float,
+    ) -> Tensor:  # fmt: skip
+        rows, moments = _rows(x), _block_sums(x)
         if norm.training:
-            launch(_moments, x, moments)
-        ctx.normaliser = Normaliser(norm, slope, len(x), x[0], moments)
-        ctx.save_for_backward(x)
-        return ctx.normaliser.activate(x)
+            launch(_moments, rows, moments)
+        ctx.normaliser, ctx.slope = Normaliser(norm, slope, len(rows), rows[0], moments), float(slope)
+        out = ctx.normaliser.activate(x, skip)
+        if skip is not None:  # the activation is then undone apart, since the skip needs that gradient too
+            ctx.normaliser.slope = 1.0
+        ctx.save_for_backward(x, None if skip is None else out)
+        return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        (x,), d_out = ctx.saved_tensors, d_out.contiguous()
-        d_weight, d_bias, shift, tilt = ctx.normaliser.gradients(x, d_out)
-        dx = x.new_empty(x.shape)
-        launch(_input_gradient, x, *ctx.normaliser.terms, d_out, shift, tilt, dx)
-        return dx, d_weight, d_bias, None, None
+        (x, out), d_skip = ctx.saved_tensors, None
+        if out is not None:
+            d_skip = empty(*x.shape)
+            launch(_through_activation, _rows(out), _rows(d_out), ctx.slope, _rows(d_skip))
+        d_weight, d_bias, dx, *_ = ctx.normaliser.gradients(x, d_out if d_skip is None else d_skip)
+        return dx, d_weight, d_bias, d_skip, None, None

@@ -1,11 +1,16 @@
 """What the Numba kernels share: compiler settings, and calling them on tensors with torch's threads."""
 
+import os
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 import torch
 from numpy.typing import NDArray
+
+from zoo.ops.dispatch import run_kernel
 
 Array = NDArray[Any]
 
@@ -13,12 +18,43 @@ Array = NDArray[Any]
 _MATH = {"contract", "reassoc", "nsz", "arcp"}
 kernel = numba.njit(parallel=True, cache=True, fastmath=_MATH, error_model="numpy")
 serial: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy")
+inlined: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy", forceinline=True)
+
+# On OpenMP, Numba runs on torch's own threads. It would prefer TBB, whose pool would fight theirs.
+_config: Any = numba.config
+if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+    _config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
+_caller = threading.local()  # as Numba's thread count is
 
 
 def launch(function: Callable[..., Any], *arguments: Any) -> None:
     """Call a kernel with tensors as arrays. Outputs are contiguous tensors that the caller allocates."""
-    threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-    if torch.get_num_threads() != threads:  # starting Numba's pool resets the OpenMP setting they share
-        torch.set_num_threads(threads)
-    function(*(a.detach().contiguous().numpy() if isinstance(a, torch.Tensor) else a for a in arguments))
+    dense = [a.contiguous() if isinstance(a, torch.Tensor) else a for a in arguments]
+    run_kernel(partial(_bind, function), dense)
+
+
+def _bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
+    arrays = [a.detach().numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
+
+    def call() -> None:
+        threads = torch.get_num_threads()
+        if getattr(_caller, "threads", None) != threads:
+            numba.set_num_threads(min(threads, _config.NUMBA_NUM_THREADS))
+            if torch.get_num_threads() != threads:  # starting Numba's pool resets the setting they share
+                torch.set_num_threads(threads)
+            _caller.threads = threads
+        function(*arrays)
+
+    return call
+
+
+def check_index(index: torch.Tensor, count: int) -> None:
+    """Kernels check no bounds."""
+
+    def check(values: Array) -> None:
+        if values.min() < 0 or values.max() >= count:
+            raise IndexError(
+                f"Neighbours {values.min()}..{values.max()} are outside a cloud of {count} points."
+            )
+
+    launch(check, index)

@@ -97,14 +97,27 @@ def lane_sum(_: Any, value: Any) -> Any:
     return types.float32(vector), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array_type, index_type = signature.args[:2]
     assert array_type.dtype == types.float32 and array_type.layout == "C"
     array = context.make_array(array_type)(context, builder, values[0])
     index = cgutils.unpack_tuple(builder, values[1])
     index = [context.cast(builder, i, kind, types.intp) for i, kind in zip(index, index_type, strict=True)]
-    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(_element(context, builder, signature, values), _VECTOR.as_pointer())
+
+
+@intrinsic
+def at(_: Any, array: Any, index: Any) -> Any:
+    """`array[index]` without the test for a negative index, which costs an inner loop its speed."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_element(context, builder, signature, values), typ=_FLOAT)
+
+    return types.float32(array, index), generate
 
 
 @intrinsic
@@ -172,3 +185,40 @@ def exp(_: Any, x: Any) -> Any:
         return code.fmul(series, code.bitcast(code.shl(code.add(n, ints(127)), ints(23)), floats))
 
     return kind(kind), generate
+
+
+# The polynomial of degree 5 that is 1 at 0 and nearest to 2ʳ on [-1/2, 1/2]; highest power first.
+_EXP2_SERIES = (1.3264727e-3, 9.6715126e-3, 5.5507337e-2, 2.4022242e-1, 6.9314698e-1, 1.0)
+
+
+@intrinsic
+def exp2(_: Any, x: Any) -> Any:
+    """2ˣ of a vector within ±126, right to 2 parts in 10⁷ at half the cost of `exp`. It passes NaN on."""
+
+    def build(code: Any, x: Any) -> Any:
+        # Adding this leaves the nearest whole number, with the exponent's bias, in the low bits.
+        rounder = _VECTOR(1.5 * 2**23 + 127)
+        ints = ir.VectorType(_INT, LANES)
+        bits = code.bitcast(code.fadd(x, rounder), ints)
+        whole = code.sitofp(code.sub(bits, code.bitcast(rounder, ints)), _VECTOR)
+        r, series = code.fsub(x, whole), _VECTOR(_EXP2_SERIES[0])
+        for coefficient in _EXP2_SERIES[1:]:
+            series = code.fadd(code.fmul(series, r, flags=_FUSABLE), _VECTOR(coefficient), flags=_FUSABLE)
+        return code.fmul(series, code.bitcast(code.shl(bits, ints(23)), _VECTOR))
+
+    return vector(vector), _lanewise(build)
+
+
+@intrinsic
+def swapped(_: Any, value: Any, mask: Any) -> Any:
+    """Lane i gets lane i XOR `mask`. Where an unrolled loop makes the mask a constant, it is one shuffle."""
+
+    def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
+        result, mask = values[0], context.cast(code, values[1], signature.args[1], types.int32)
+        for bit in (1 << place for place in range(LANES.bit_length() - 1)):
+            order = ir.VectorType(_INT, LANES)([lane ^ bit for lane in range(LANES)])
+            chosen = code.icmp_unsigned("!=", code.and_(mask, _INT(bit)), _INT(0))
+            result = code.select(chosen, code.shuffle_vector(result, result, order), result)
+        return result
+
+    return vector(vector, mask), generate

@@ -5,7 +5,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from zoo.ops.cuda.selection import Choice, Kernel, first_that_passes
+from zoo.ops.cuda.selection import Choice, Kernel, first_that_passes, require_close
 from zoo.ops.scan import plain_scan
 
 
@@ -43,8 +43,4 @@ def _check(kernel: Kernel, device: torch.device, states: int) -> None:
         return [t.detach().cpu() for t in (y, *torch.autograd.grad(y, inputs, upstream.to(to)))]
 
     names = ["value", *(f"gradient of {name}" for name in ("x", "step", "A", "B", "C", "D", "gate"))]
-    for name, got, want in zip(
-        names, results(kernel, device), results(plain_scan, torch.float64), strict=True
-    ):
-        if not (got - want).abs().max() <= 1e-4 * want.abs().max():  # NaN fails too
-            raise ArithmeticError(f"its {name} differs from the plain form's")
+    require_close(names, results(kernel, device), results(plain_scan, torch.float64))

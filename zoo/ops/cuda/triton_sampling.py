@@ -1,10 +1,11 @@
 # mypy: allow-untyped-defs
 """Farthest-point sampling in Triton: a program keeps one cloud in its registers."""
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+
+from zoo.ops.cuda.selection import launch
 
 
 @triton.jit(do_not_specialize=["size", "count"])
@@ -29,8 +30,8 @@ def farthest(points: Tensor, first: Tensor, count: int) -> Tensor:
     batch, size, _ = points.shape
     chosen = first.new_empty(batch, count)
     padded = triton.next_power_of_2(size)
-    with torch.cuda.device_of(points):
-        farthest_kernel[(batch,)](
-            points.contiguous(), first, chosen, size, count, padded, num_warps=min(max(padded // 256, 1), 16)
-        )
+    warps = min(max(padded // 256, 1), 16)
+    launch(
+        farthest_kernel[(batch,)], points.contiguous(), first, chosen, size, count, padded, num_warps=warps
+    )
     return chosen

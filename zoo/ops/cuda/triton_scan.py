@@ -12,6 +12,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from zoo.ops.cuda.selection import launch
+
 STEPS, CHANNELS = tl.constexpr(16), tl.constexpr(8)  # of a tile, which is (steps, channels, states)
 # One binary serves every size, so the one that passed the check is the one that runs.
 _kernel = triton.jit(do_not_specialize=["length", "width"])
@@ -129,10 +131,8 @@ def backward_kernel(
 
 def _launch(kernel: Any, *tensors: Tensor) -> None:
     (batch, length, width), states = tensors[0].shape, tensors[2].shape[1]
-    with torch.cuda.device_of(tensors[0]):
-        kernel[batch, triton.cdiv(width, CHANNELS.value)](
-            *tensors, length, width, states, triton.next_power_of_2(states)
-        )
+    grid = (batch, triton.cdiv(width, CHANNELS.value))
+    launch(kernel[grid], *tensors, length, width, states, triton.next_power_of_2(states))
 
 
 class Scan(torch.autograd.Function):

@@ -52,6 +52,7 @@ def _group(pivot: Pivot) -> dict[str, Any]:
                 "device": board.device,
                 "classes": board.rows[0].classes,
                 "views": board.rows[0].test_views,
+                "costs": columns.cost_header([row.cost for row in board.rows]),
                 "notes": columns.board_notes(board),
                 "rows": [_row(board, row) for row in board.rows],
             }
@@ -75,7 +76,11 @@ def _row(board: Board, row: Row) -> dict[str, Any]:
         },
         "recall": list(map(_percent, row.class_recall)),
         "robustness": _percent(row.robustness),
-        "cost": [cost.params, cost.macs, cost.latency_ms and round(cost.latency_ms, 4)],
+        "cost": [
+            cost.params,
+            cost.macs,
+            *(ms and round(ms, 4) for ms in (cost.latency_ms, cost.optimized_latency_ms)),
+        ],
         "costText": columns.cost_cells(cost),
         "uncounted": cost.uncounted,
         "kernels": list(cost.kernels),

@@ -27,7 +27,7 @@ function rankingColumns(board, withRecall) {
     score("f1"),
     withRecall && board.classes.map((name, i) => shareColumn(`${name} recall %`, (row) => row.recall[i])),
     board.rows.some((row) => row.robustness != null) && shareColumn("Robust %", (row) => row.robustness),
-    ["Params", "FLOPs", "Latency ms"].map((name, i) => ({ name, value: (row) => row.cost[i], cell: (row) => row.costText[i] })),
+    board.costs.map((name, i) => ({ name, value: (row) => row.cost[i], cell: (row) => row.costText[i] })),
     { name: "Seeds", value: (row) => row.runs.length, cell: (row) => `${row.runs.length}` },
   ]);
 }

@@ -1,0 +1,52 @@
+"""What the timing scripts share."""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from suite.device import describe_device
+from suite.measure.idle import idle
+
+
+def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
+    """`--device` and an option for each default. It also seeds torch, and keeps CUDA to true float32."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--device", type=torch.device, default="cpu")
+    for name, default in defaults.items():
+        several = isinstance(default, list)
+        kind = type(default[0] if several else default)
+        parser.add_argument(f"--{name}", type=kind, default=default, nargs="*" if several else None)
+    parsed = parser.parse_args()
+    torch.manual_seed(0)
+    torch.backends.cudnn.allow_tf32 = False
+    print(f"{describe_device(parsed.device)}, torch {torch.__version__}, float32")
+    return parsed
+
+
+def in_turns(
+    forms: dict[str, Callable[[], Any]], device: torch.device, rounds: int = 7, calls: int = 1
+) -> dict[str, float]:
+    """The median milliseconds of each form. They take turns, so that all meet the same machine."""
+
+    def milliseconds(form: Callable[[], Any]) -> float:
+        start = time.perf_counter()
+        form()
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        return 1e3 * (time.perf_counter() - start)
+
+    times: dict[str, list[float]] = {name: [] for name in forms}
+    with idle():
+        for _ in range(rounds + 1):
+            for name, form in forms.items():
+                times[name].append(statistics.median(milliseconds(form) for _ in range(calls)))
+    return {name: statistics.median(found[1:]) for name, found in times.items()}  # the first warms up
+
+
+def report(times: dict[str, float], ours: str = "zoo") -> None:
+    for name, found in times.items():
+        print(f"  {name:28} {found:10.3f} ms {found / times[ours]:6.1f}x", flush=True)

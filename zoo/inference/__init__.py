@@ -1,0 +1,1 @@
+"""`zoo.optimize`: several ways to run a finished model, and the choice between them."""

@@ -1,0 +1,117 @@
+"""Each method makes, from a model and an example, a function for inputs just like the example."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zoo.inference.branches import MOST_STREAMS, place_on_streams
+from zoo.inference.folding import fold_norms
+from zoo.inference.onnx import open_session, to_proto
+from zoo.inference.tape import record
+from zoo.ops.cuda import graphs
+
+Inputs = dict[str, Tensor]
+Runner = Callable[..., Tensor]
+
+
+def replay(model: nn.Module, example: Inputs) -> Runner:
+    tape = fold_norms(record(model, example))
+    calls = [step.bind() for step in tape.steps]
+
+    def run() -> None:
+        for call in calls:
+            call()
+
+    return _on_fixed_tensors(tape.inputs, run, tape.output)
+
+
+def onnxruntime(model: nn.Module, example: Inputs) -> Runner:
+    session = open_session(to_proto(model, example).SerializeToString())
+    return lambda **inputs: torch.from_numpy(
+        session.run(None, {key: x.detach().numpy() for key, x in inputs.items()})[0]
+    )
+
+
+def inductor(model: nn.Module, example: Inputs) -> Runner:
+    def forward(inputs: Inputs) -> Tensor:
+        return model(**inputs)
+
+    # A code object of its own: torch stops compiling one after a few models.
+    forward.__code__ = forward.__code__.replace(co_name=f"forward_{id(forward)}")
+    compiled = torch.compile(forward, dynamic=False, fullgraph=True, options={"freezing": True})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # advice on the compiler's own settings
+        compiled(example)
+    if _device(example).type == "cuda":
+        return cuda_graph(lambda **inputs: compiled(inputs), example)
+    return lambda **inputs: compiled({key: x.contiguous() for key, x in inputs.items()})
+
+
+def cuda_graph(model: Runner, example: Inputs) -> Runner:
+    inputs = {key: x.clone() for key, x in example.items()}
+    return _captured(inputs, lambda: model(**inputs))
+
+
+def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
+    """The folded tape, with independent branches of the model side by side."""
+    tape = fold_norms(record(model, example))
+    calls, places = [step.bind() for step in tape.steps], place_on_streams(tape.steps)
+    streams = [torch.cuda.Stream(tape.output.device) for _ in range(MOST_STREAMS)]
+
+    def run() -> Tensor:
+        trunk, ends = torch.cuda.current_stream(), []
+        for stream in streams:
+            stream.wait_stream(trunk)
+        for call, (number, waits_for) in zip(calls, places, strict=True):
+            for earlier in waits_for:
+                streams[number].wait_event(ends[earlier])
+            with torch.cuda.stream(streams[number]):
+                call()
+            ends.append(streams[number].record_event())
+        for stream in streams:
+            trunk.wait_stream(stream)
+        return tape.output
+
+    return _captured(tape.inputs, run)
+
+
+def _captured(inputs: Inputs, call: Callable[[], Tensor]) -> Runner:
+    stream = torch.cuda.Stream(_device(inputs))
+    with graphs.on_stream(stream):
+        call()
+        with graphs.never_waiting():
+            call()
+    launch, output = graphs.capture(call, stream)
+    return _on_fixed_tensors(inputs, launch, output, keep=call)
+
+
+def _on_fixed_tensors(fixed: Inputs, run: Callable[[], None], output: Tensor, keep: Any = None) -> Runner:
+    """`keep` holds memory that `run` uses by its address alone."""
+    lock = threading.Lock()
+
+    def runner(_keep: Any = keep, /, **inputs: Tensor) -> Tensor:
+        with lock:
+            for key, x in inputs.items():
+                fixed[key].copy_(x)
+            run()
+            return output.clone()
+
+    return runner
+
+
+def _device(inputs: Inputs) -> torch.device:
+    return next(iter(inputs.values())).device
+
+
+METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
+    "replay": replay,
+    "onnxruntime": onnxruntime,
+    "inductor": inductor,
+    "cuda-graph": cuda_graph,
+    "branched-cuda-graph": branched_cuda_graph,
+}
+DEFAULTS = {"cpu": ("replay", "onnxruntime"), "cuda": ("cuda-graph", "branched-cuda-graph", "inductor")}

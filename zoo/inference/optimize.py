@@ -1,0 +1,126 @@
+"""Tries each method, and keeps the fastest that gives the model's own logits."""
+
+import copy
+import statistics
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
+from torch import Tensor
+
+from zoo.errors import first_line, require, unknown
+from zoo.inference.agreement import check_agreement
+from zoo.inference.methods import DEFAULTS, METHODS, Inputs, Runner
+from zoo.model import Classifier
+
+EAGER = "eager"
+_PROBES = 12  # samples, at least
+_CLEAR_GAIN = 0.95  # a smaller one may be noise
+_ROUNDS, _SECONDS_A_TURN = 5, 0.04
+
+
+class Optimized:
+    """Called as its model is. `method` names what runs, and `report` says how each method fared."""
+
+    def __init__(
+        self, model: Classifier, example: Inputs, method: str, runner: Runner, report: dict[str, str]
+    ) -> None:
+        self.method, self.report, self.classes = method, report, model.classes
+        self._model, self._runner, self._signature = model, runner, _signature(example)
+
+    def __call__(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
+        inputs = _taken(self._model, hrrp, points)
+        with torch.no_grad():
+            return (self._runner if _signature(inputs) == self._signature else self._model)(**inputs)
+
+    def __repr__(self) -> str:
+        return f"Optimized(method={self.method!r}, report={self.report})"
+
+
+def optimize(
+    model: Classifier,
+    hrrp: Tensor | None = None,
+    points: Tensor | None = None,
+    *,
+    methods: Sequence[str] | None = None,
+) -> Optimized:
+    """The fastest verified inference for inputs with the shapes, types and device of `hrrp` and `points`.
+
+    It holds a copy of `model` as it is now, in evaluation mode, and runs other inputs through that.
+    """
+    require(
+        isinstance(model, Classifier), "optimize takes a model from zoo.create_model or suite.load_model."
+    )
+    methods = [methods] if isinstance(methods, str) else methods
+    for name in methods or ():
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+    model = copy.deepcopy(model).eval().requires_grad_(False)
+    example = {key: x.detach() for key, x in _taken(model, hrrp, points).items()}
+    with torch.no_grad():
+        device = model(**example).device  # a wrong example gets the model's own message
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            runners, report = _verified(
+                model, example, DEFAULTS.get(device.type, ()) if methods is None else methods
+            )
+            times = _milliseconds(runners, example, device)
+    method = min(times, key=lambda name: times[name] * (_CLEAR_GAIN if name == EAGER else 1))
+    report = {name: f"{ms:.3g} ms" for name, ms in times.items()} | report
+    return Optimized(model, example, method, runners[method], report)
+
+
+def _verified(
+    model: Classifier, example: Inputs, methods: Sequence[str]
+) -> tuple[dict[str, Runner], dict[str, str]]:
+    """The methods that work, and what went wrong with the others."""
+    probes = _probes(example)
+    expected = torch.cat([model(**probe) for probe in probes])
+    runners: dict[str, Runner] = {EAGER: model}
+    failures = {}
+    for name in methods:
+        try:
+            runner = METHODS[name](model, example)
+            check_agreement(torch.cat([runner(**probe) for probe in probes]), expected, "points" in example)
+            runners[name] = runner
+        except Exception as error:  # tracers, compilers and drivers each fail in their own way
+            failures[name] = f"not used: {first_line(error)}"
+    return runners, failures
+
+
+def _probes(example: Inputs) -> list[Inputs]:
+    """Inputs that no method has seen: the example under ever more noise."""
+    random, batch = torch.Generator().manual_seed(0), len(next(iter(example.values())))
+    count = max(2, -(-_PROBES // batch))
+
+    def disturbed(x: Tensor, strength: float) -> Tensor:
+        size = float((x - x[:, :1] if x.shape[1] > 1 else x).abs().max()) or 1.0
+        noise = torch.randn(x.shape, generator=random, device="cpu") * (strength * size)
+        return (x + noise.to(x.device)).to(x.dtype)
+
+    return [
+        {key: disturbed(x, 100 ** ((n + 1) / count - 1)) for key, x in example.items()} for n in range(count)
+    ]
+
+
+def _milliseconds(runners: dict[str, Runner], example: Inputs, device: torch.device) -> dict[str, float]:
+    """Median times, taken in turns so that all meet the same machine."""
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    for _ in range(_ROUNDS):
+        for name, runner in runners.items():
+            end = time.perf_counter() + _SECONDS_A_TURN
+            while (start := time.perf_counter()) < end:
+                runner(**example)
+                if device.type == "cuda":
+                    torch.cuda.synchronize(device)
+                times[name].append(1e3 * (time.perf_counter() - start))
+    return {name: statistics.median(found) for name, found in times.items()}
+
+
+def _taken(model: Classifier, hrrp: Tensor | None, points: Tensor | None) -> Inputs:
+    given = (("hrrp", hrrp, model.hrrp), ("points", points, model.pc))
+    return {key: x for key, x, encoder in given if x is not None and encoder is not None}
+
+
+def _signature(inputs: Inputs) -> list[tuple]:
+    return [(key, x.shape, x.dtype, x.device) for key, x in inputs.items()]

@@ -1,0 +1,47 @@
+"""CUDA graphs: the kernels of a call are recorded once, and then launched all together."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+Result = TypeVar("Result")
+
+
+@contextmanager
+def on_stream(stream: "torch.cuda.Stream") -> Iterator[None]:
+    """Run the block on `stream`, after all work before it and ahead of all work after it."""
+    current = torch.cuda.current_stream(stream.device)
+    stream.wait_stream(current)
+    try:
+        with torch.cuda.stream(stream):
+            yield
+    finally:
+        current.wait_stream(stream)
+
+
+@contextmanager
+def never_waiting() -> Iterator[None]:
+    """Raise where the block waits for the GPU. Inside a capture, that would spoil the stream instead."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Synchronization debug mode")
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
+
+
+def capture(call: Callable[[], Result], stream: "torch.cuda.Stream") -> tuple[Callable[[], None], Result]:
+    """A function that repeats the kernels of `call`, and the tensors that it will fill. Nothing runs yet.
+
+    `call` must have run on `stream` before, so that libraries have their workspaces.
+    """
+    graph = torch.cuda.CUDAGraph()
+    # Other threads, such as a progress bar's or a sweep's, must stay free to use the GPU.
+    with on_stream(stream), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        result = call()
+    return graph.replay, result
