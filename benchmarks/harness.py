@@ -55,9 +55,8 @@ def main() -> None:
                 seconds.clear()
                 with tempfile.TemporaryDirectory() as results:
                     suite.bench(name, data=args.data, epochs=epochs, device=str(args.device), results=results)
-            print(
-                f"{name:16} {seconds['all']:6.1f} s, {1 - seconds['model'] / seconds['all']:.1%} outside the model"
-            )
+            share = 1 - seconds["model"] / seconds["all"]
+            print(f"{name:16} {seconds['all']:6.1f} s, {share:.1%} outside the model")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from zoo.ops.cuda import graphs
 
 Inputs = dict[str, Tensor]
 Runner = Callable[..., Tensor]
+_VALUES_A_PIECE = {"hrrp": 2**15, "points": 3 * 2**11}
 
 
 def replay(model: nn.Module, example: Inputs) -> Runner:
@@ -27,6 +28,19 @@ def replay(model: nn.Module, example: Inputs) -> Runner:
             call()
 
     return _on_fixed_tensors(tape.inputs, run, tape.output)
+
+
+def in_pieces(model: nn.Module, example: Inputs) -> Runner:
+    """A large batch a few samples at a time, so that their tensors stay in a CPU's cache."""
+    size = max(1, min(_VALUES_A_PIECE[key] // x[0].numel() for key, x in example.items()))
+    if all(len(x) <= size for x in example.values()):
+        raise ValueError("the batch is small already")
+
+    def runner(**inputs: Tensor) -> Tensor:
+        pieces = zip(*(x.split(size) for x in inputs.values()), strict=True)
+        return torch.cat([model(**dict(zip(inputs, piece, strict=True))) for piece in pieces])
+
+    return runner
 
 
 def onnxruntime(model: nn.Module, example: Inputs) -> Runner:
@@ -109,9 +123,10 @@ def _device(inputs: Inputs) -> torch.device:
 
 METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
     "replay": replay,
+    "in-pieces": in_pieces,
     "onnxruntime": onnxruntime,
     "inductor": inductor,
     "cuda-graph": cuda_graph,
     "branched-cuda-graph": branched_cuda_graph,
 }
-DEFAULTS = {"cpu": ("replay", "onnxruntime"), "cuda": ("cuda-graph", "branched-cuda-graph", "inductor")}
+DEFAULTS = {"cpu": ("replay", "in-pieces", "onnxruntime"), "cuda": ("cuda-graph", "branched-cuda-graph", "inductor")}

@@ -102,6 +102,13 @@ def test_the_result_is_called_as_the_model_is(method, always_faster):
         fast(points=sample()["points"])
 
 
+def test_a_large_batch_in_pieces(always_faster):
+    model, inputs = as_if_trained(hrrp="cnn", pc="pointnet", fuse="add"), sample(70)
+    fast = zoo.optimize(model, **sample(70), methods=["in-pieces"])
+    assert fast.method == "in-pieces", fast.report
+    assert_close(fast(**inputs), model(**inputs).detach(), rtol=1e-3, atol=1e-4)
+
+
 def test_a_slower_method_is_not_chosen(monkeypatch):
     monkeypatch.setattr("zoo.inference.optimize._milliseconds", lambda *_: {"eager": 1.0, "replay": 0.99})
     assert zoo.optimize(as_if_trained(hrrp="cnn"), **sample(), methods="replay").method == "eager"

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from numba import prange
 from torch import Tensor
 
+from zoo.ops.cpu.memory import empty
 from zoo.ops.cpu.runtime import Array, kernel, launch, serial
 from zoo.ops.cpu.vector_math import LANES, exp, lane_sum, load, maximum, minimum, splat, store
 
@@ -30,7 +31,7 @@ class _Scan(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *inputs: Tensor) -> Tensor:
         x, _, A = inputs[:3]
-        starts, out = x.new_empty(len(x), -(-x.shape[1] // _STEPS), *A.shape), torch.empty_like(x)
+        starts, out = x.new_empty(len(x), -(-x.shape[1] // _STEPS), *A.shape), empty(*x.shape)
         launch(_forward, *inputs, starts, out)
         ctx.save_for_backward(*inputs, starts)
         return out
@@ -40,7 +41,7 @@ class _Scan(torch.autograd.Function):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor, ...]:
         saved = ctx.saved_tensors
         x, _, A, B, _, D = saved[:6]
-        d_x, d_step, d_gate = (torch.empty_like(x) for _ in range(3))
+        d_x, d_step, d_gate = (empty(*x.shape) for _ in range(3))
         d_A, d_D = x.new_zeros(len(x), *A.shape), x.new_zeros(len(x), *D.shape)
         d_B, d_C = (x.new_empty(-(-x.shape[2] // _CHANNELS), *B.shape) for _ in range(2))
         launch(_backward, *saved, d_out, d_x, d_step, d_A, d_B, d_C, d_D, d_gate)
