@@ -29,7 +29,7 @@ Both token sequences are projected to width 64, and the fuser's output goes thro
 units. The attention fusers share one post-norm block with no feed-forward or dropout. Point-HRRP-Net does
 not say how Bi-CA's rivals are wired: here `linear-attention` and `efficient-attention` are Bi-CA with
 another kernel, and `self-attention` and `bi-mamba` run over the two sequences joined. All five end by mean
-pooling each modality.
+pooling each modality. `experts` [gives the logits itself](best.md).
 """
 SECTIONS = {"hrrp": "HRRP encoders", "pc": "Point encoders", "fuse": "Fusers"}
 

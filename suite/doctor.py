@@ -62,9 +62,13 @@ def _trials() -> dict[str, Callable[[Tensor], Tensor]]:
         "neighbour_max": lambda x: ops.neighbour_max(x, x, ring(x), nn.BatchNorm1d(16).to(x.device), 0.2),
         "linear_max": lambda x: layers.PooledLayer(16, 16).to(x.device)(x),
         "edges": lambda x: ops.edges(x, x, ring(x)),
-        "weighted_sum": lambda x: ops.weighted_sum(x, *[ops.gather(x, ring(x))] * 2, ring(x)),
+        "weighted_sum": lambda x: ops.weighted_sum(
+            x, ops.gather(x, ring(x)), ops.gather(-x, ring(x)), ring(x)
+        ),
         "group_max": lambda x: ops.group_max(x.repeat(100, 1, 1)),
-        "add_norm": lambda x: ops.add_norm(*[x.repeat(100, 1, 1)] * 2, nn.LayerNorm(16).to(x.device)),
+        "add_norm": lambda x: ops.add_norm(
+            x.repeat(100, 1, 1), x.repeat(100, 1, 1), nn.LayerNorm(16).to(x.device)
+        ),
         "conv1d": lambda x: layers.Conv1d(24, 4, 3).to(x.device)(x),
         "batch_norm_act": lambda x: layers.BatchNormAct(16).to(x.device)(x),
         "farthest_points": lambda x: ops.farthest_points(x[..., :3], 4),

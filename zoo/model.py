@@ -1,5 +1,6 @@
 """Classifier = input step + encoders + fuser + head."""
 
+import inspect
 from typing import Any
 
 import torch
@@ -36,14 +37,17 @@ class Classifier(nn.Module):
             require(not self.is_classical, f"'{parts['hrrp']}' takes HRRP alone: leave out pc and fuse.")
             self.hrrp_projection = Linear(self.hrrp.out_dim, FUSION_DIM)
             self.pc_projection = Linear(self.pc.out_dim, FUSION_DIM)
-            self.head = nn.Sequential(
-                nn.Linear(self.fuser.out_dim, FUSION_DIM), nn.ReLU(), nn.Linear(FUSION_DIM, num_classes)
-            )
+            self.head = _fused_head(self.fuser, num_classes)
 
     @property
     def is_classical(self) -> bool:
         """Whether the model is fitted in one call of its encoder's `fit`, with no epochs."""
         return hasattr(self.hrrp, "fit")
+
+    @property
+    def takes_one_alone(self) -> bool:
+        """Whether a fused model still answers when either modality is left out."""
+        return getattr(self.fuser, "takes_one_alone", False)
 
     def forward(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
         """`hrrp` (B, C, L) or (B, L) and `points` (B, N, 3), in any units -> logits (B, classes)."""
@@ -51,14 +55,14 @@ class Classifier(nn.Module):
             return self.head(
                 self._encode_clouds(points) if self.hrrp is None else self._encode_profiles(hrrp)
             )
-        hrrp_tokens = self.hrrp_projection(self._encode_profiles(hrrp))
-        point_tokens = self.pc_projection(self._encode_clouds(points))
+        both = not self.takes_one_alone or (hrrp is None) == (points is None)
+        hrrp_tokens = self.hrrp_projection(self._encode_profiles(hrrp)) if both or points is None else None
+        point_tokens = self.pc_projection(self._encode_clouds(points)) if both or hrrp is None else None
         return self.head(self.fuser(hrrp_tokens, point_tokens))
 
-    def aux_loss(self) -> Tensor | float:
+    def aux_loss(self, label: Tensor | None = None) -> Tensor | float:
         """The components' own losses from the last forward pass, which training adds to its loss."""
-        parts = (self.hrrp, self.pc, self.fuser)
-        return sum((part.aux_loss() for part in parts if hasattr(part, "aux_loss")), 0.0)
+        return sum((own_loss(part, label) for part in (self.hrrp, self.pc, self.fuser)), 0.0)
 
     def _encode_profiles(self, hrrp: Tensor | None) -> Tensor:
         if hrrp is None:
@@ -94,10 +98,26 @@ def build_part(spec: Spec | None, **sizes: int) -> Any:
     return part
 
 
+def own_loss(part: Any, label: Tensor | None) -> Tensor | float:
+    """A component's `aux_loss`, which is given the labels if it names them."""
+    if not hasattr(part, "aux_loss"):
+        return 0.0
+    if "label" not in inspect.signature(part.aux_loss).parameters:
+        return part.aux_loss()
+    require(label is not None, f"The loss of {type(part).__name__} needs the labels: call aux_loss(label).")
+    return part.aux_loss(label=label)
+
+
 def _published_head(encoder: Any, num_classes: int) -> nn.Module:
     if hasattr(encoder, "head") and not isinstance(encoder.head, nn.Module):
         return encoder.head(num_classes)
     return nn.Sequential(MeanPool(), nn.Linear(encoder.out_dim, num_classes))
+
+
+def _fused_head(fuser: Any, num_classes: int) -> nn.Module:
+    if getattr(fuser, "gives_logits", False):
+        return nn.Identity()
+    return nn.Sequential(nn.Linear(fuser.out_dim, FUSION_DIM), nn.ReLU(), nn.Linear(FUSION_DIM, num_classes))
 
 
 def resolve_parts(hrrp: str | None, pc: str | None, fuse: str | None) -> dict[str, Spec]:

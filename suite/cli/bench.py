@@ -29,7 +29,7 @@ def bench(
     data: Annotated[str, Option(help="A dataset's name, or a path to your own data.")] = "pec3",
     split: SplitName = None,
     protocol: Annotated[
-        str, Option(help="How to train: quick, point-hrrp or msdp.", metavar="SPEC")
+        str, Option(help="How to train: quick, robust, point-hrrp or msdp.", metavar="SPEC")
     ] = "quick",
     epochs: Annotated[int | None, Option(help="In place of the protocol's number.")] = None,
     shots: Annotated[int | None, Option(help="Train on this many samples a class.")] = None,

@@ -109,7 +109,7 @@ def _sizes(model: Classifier) -> dict[str, int]:
 
 
 def _check_fit(model: Classifier, record: Record, samples: Samples) -> None:
-    if model.hrrp is not None:
+    if model.hrrp is not None and (samples.hrrp is not None or not model.takes_one_alone):
         require(
             samples.hrrp is not None, f"{samples.name} has no range profiles, which {record.model} needs."
         )
@@ -124,7 +124,7 @@ def _check_fit(model: Classifier, record: Record, samples: Samples) -> None:
                 f"Warning: {with_negatives} holds negative values and {without} does not. Is one in dB?"
             )
     require(
-        model.pc is None or samples.points is not None,
+        model.pc is None or samples.points is not None or model.takes_one_alone,
         f"{samples.name} has no point clouds, which {record.model} needs.",
     )
 

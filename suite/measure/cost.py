@@ -72,7 +72,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimiz
     }
     if optimize:
         with idle(), working_on(device):
-            fast = zoo.optimize(model, **one)
+            fast = zoo.optimize(model, one.get("hrrp"), one.get("points"))
             (_, fastest, _), busy = undisturbed(lambda: time_calls(lambda: fast(**one), device, least=20))
         measured |= {
             "optimized_latency_ms": median if fast.method == "eager" else fastest,

@@ -143,6 +143,8 @@ def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance) -> fl
         for chunk in rows.chunks():
             batch: Batch = rows.scaled(chunk)
             draws = Draws(keys[chunk], torch.zeros_like(keys[chunk]))
+            if model.takes_one_alone:  # it can be told that a sensor has failed
+                batch = {key: x for key, x in batch.items() if disturbance.get(key) is not _blank}
             logits = model(
                 **{k: disturbance[k](x, draws) if k in disturbance else x for k, x in batch.items()}
             ).cpu()

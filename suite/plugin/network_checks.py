@@ -165,7 +165,7 @@ def _check_shapes(probe: Probe) -> None:
 
 
 def _loss(model: Any, inputs: dict[str, Tensor], label: Tensor) -> Tensor:
-    loss, extra = F.cross_entropy(model(**inputs), label), torch.as_tensor(model.aux_loss())
+    loss, extra = F.cross_entropy(model(**inputs), label), torch.as_tensor(model.aux_loss(label))
     require(extra.numel() == 1, f"aux_loss() must return one number, not shape {tuple(extra.shape)}.")
     return loss + extra
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from suite.data.augment import Batch
-from zoo.model import FUSION_DIM, Classifier, build_part
+from zoo.model import FUSION_DIM, Classifier, build_part, own_loss
 from zoo.specs import Spec
 
 
@@ -59,5 +59,5 @@ class _FuserAlone(nn.Module):
     def forward(self, hrrp: Tensor, points: Tensor) -> Tensor:
         return self.head(self.fuser(hrrp, points))
 
-    def aux_loss(self) -> Tensor | float:
-        return self.fuser.aux_loss() if hasattr(self.fuser, "aux_loss") else 0.0
+    def aux_loss(self, label: Tensor) -> Tensor | float:
+        return own_loss(self.fuser, label)

@@ -17,3 +17,10 @@ register(
     summary="AdamW, cosine, 100 epochs, with zoom and shift",
     paper="MSDP-Net",
 )
+register(
+    "protocol",
+    "robust",
+    "suite.train.protocols:robust",
+    summary="AdamW, one cycle, 100 epochs, on views from other aspects and with sensors that fail",
+    paper="this project",
+)

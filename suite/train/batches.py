@@ -61,7 +61,7 @@ def inputs_of(model: Classifier, arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: arrays[key]
         for key, encoder in (("hrrp", model.hrrp), ("points", model.pc))
-        if encoder is not None
+        if encoder is not None and key in arrays
     }
 
 

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from suite.data.augment import Batch
 from suite.train.optimizers import AdamOnDevice
+from suite.train.protocols import Protocol
 from suite.train.step import Step
 from zoo.errors import first_line
 from zoo.model import Classifier
@@ -42,8 +43,8 @@ class _Graph(NamedTuple):
 class GraphedStep(Step):
     """For each batch size, two eager steps come before the capture, and one after it is run both ways."""
 
-    def __init__(self, model: Classifier, optimizer: torch.optim.Optimizer, precision: str) -> None:
-        super().__init__(model, optimizer, precision)
+    def __init__(self, model: Classifier, optimizer: torch.optim.Optimizer, protocol: Protocol) -> None:
+        super().__init__(model, optimizer, protocol)
         self.device = next(model.parameters()).device
         # Eager steps use it too: autograd ties a parameter's gradient to the stream of its first use.
         self.stream = torch.cuda.Stream(self.device)

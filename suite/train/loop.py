@@ -96,7 +96,7 @@ def make_step(
     model: Classifier, optimizer: torch.optim.Optimizer, protocol: Protocol, device: torch.device
 ) -> Step:
     kind = GraphedStep if device.type == "cuda" and not is_plain() else Step
-    return kind(model, optimizer, protocol.precision)
+    return kind(model, optimizer, protocol)
 
 
 def train_epoch(state: State, step: Step, epochs: Epochs) -> float:

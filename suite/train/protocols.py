@@ -9,11 +9,12 @@ from pydantic.dataclasses import dataclass
 
 from suite.data.augment import Batch, joint, zoom_and_shift
 from suite.data.draws import Draws
+from suite.data.new_views import new_views
 from zoo.errors import require, unknown
 from zoo.specs import Spec, resolve
 
 BatchSize = Annotated[int, Field(ge=2)]  # batch norm needs two
-_LATER_DEFAULTS = [("precision", "fp32")]
+_LATER_DEFAULTS = [("precision", "fp32"), ("label_smoothing", 0.0)]
 _PRECISIONS = {"fp32": "fp32", "float32": "fp32", "bf16": "bf16", "bfloat16": "bf16"}
 
 
@@ -33,6 +34,7 @@ class Protocol:
     augment: Callable[[Batch, Draws], Batch] | None = joint
     fixed_copies: bool = False  # each epoch holds the same 16 copies of every sample, not one fresh one
     epoch_cap: PositiveInt | None = None  # samples an epoch: this, or an eighth of the data if that is more
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
     precision: Literal["fp32", "bf16"] = "fp32"  # of the training passes; weights and scoring are float32
 
     def describe(self) -> dict[str, Any]:
@@ -72,6 +74,18 @@ def msdp(epochs: PositiveInt = 100, lr: PositiveFloat = 5e-4, batch_size: BatchS
         weight_decay=0.005,
         schedule="cosine",
         augment=zoom_and_shift,
+    )
+
+
+def robust(epochs: PositiveInt = 100, lr: PositiveFloat = 3e-3, batch_size: BatchSize = 32) -> Protocol:
+    return Protocol(
+        epochs=epochs,
+        batch_size=batch_size,
+        lr=lr,
+        weight_decay=0.05,
+        label_smoothing=0.1,
+        augment=new_views,
+        epoch_cap=2048,
     )
 
 

@@ -44,3 +44,10 @@ register(
     paper="Point-HRRP-Net",
     approximate=True,
 )
+register(
+    "fuse",
+    "experts",
+    "zoo.fusers.experts:Experts",
+    summary="Each modality classifies alone and the logits are added, so either may be missing",
+    paper="this project",
+)

@@ -131,3 +131,10 @@ register(
     summary="Classical: principal components and a Gaussian-kernel SVM",
     paper="Cortes and Vapnik 1995",
 )
+register(
+    "hrrp",
+    "echo-net",
+    "zoo.hrrp.echo_net:EchoNet",
+    summary="A small CNN on the profile and its logarithm, beside a dense branch",
+    paper="this project",
+)

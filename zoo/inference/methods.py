@@ -77,7 +77,8 @@ def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
     streams = [torch.cuda.Stream(tape.output.device) for _ in range(MOST_STREAMS)]
 
     def run() -> Tensor:
-        trunk, ends = torch.cuda.current_stream(), []
+        trunk = torch.cuda.current_stream()
+        ends: list[Any] = []
         for stream in streams:
             stream.wait_stream(trunk)
         for call, (number, waits_for) in zip(calls, places, strict=True):
@@ -129,4 +130,7 @@ METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
     "cuda-graph": cuda_graph,
     "branched-cuda-graph": branched_cuda_graph,
 }
-DEFAULTS = {"cpu": ("replay", "in-pieces", "onnxruntime"), "cuda": ("cuda-graph", "branched-cuda-graph", "inductor")}
+DEFAULTS = {
+    "cpu": ("replay", "in-pieces", "onnxruntime"),
+    "cuda": ("cuda-graph", "branched-cuda-graph", "inductor"),
+}

@@ -38,6 +38,7 @@ class Optimized:
         return f"Optimized(method={self.method!r}, report={self.report})"
 
 
+@torch.inference_mode(False)  # it would hide what torch's composite operations do
 def optimize(
     model: Classifier,
     hrrp: Tensor | None = None,

@@ -16,13 +16,10 @@ def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
         return Attention.apply(q, k, v)
     q, k, v = (x.transpose(1, 2) for x in (q, k, v))
-    if (
-        q.is_cuda and q.shape[3] % 4
-    ):  # CUDA's fused kernels would pass such heads to one that keeps all scores
-        padded = (F.pad(x, (0, -x.shape[3] % 8)) for x in (q, k, v))
-        return F.scaled_dot_product_attention(*padded, scale=q.shape[3] ** -0.5)[..., : v.shape[3]].transpose(
-            1, 2
-        )
+    if q.is_cuda and q.shape[3] % 4:  # CUDA would pass such heads to a kernel that keeps all scores
+        scale, width = q.shape[3] ** -0.5, v.shape[3]
+        q, k, v = (F.pad(x, (0, -x.shape[3] % 8)) for x in (q, k, v))
+        return F.scaled_dot_product_attention(q, k, v, scale=scale)[..., :width].transpose(1, 2)
     return F.scaled_dot_product_attention(q, k, v).transpose(1, 2)
 
 

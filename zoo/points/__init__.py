@@ -44,3 +44,10 @@ register(
     summary="Mamba blocks on local patches, ordered along Hilbert curves",
     paper="Liang et al. 2024",
 )
+register(
+    "pc",
+    "pair-net",
+    "zoo.points.pair_net:PairNet",
+    summary="An MLP on pairs of surface patches, which no rotation changes",
+    paper="this project",
+)

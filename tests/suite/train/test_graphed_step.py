@@ -99,7 +99,7 @@ def with_quirk(quirk):
 def trained(model, kind, protocol):
     model, protocol = copy.deepcopy(model), replace(protocol, epochs=10)
     optimizer, data = make_optimizer(model, protocol), torch.Generator().manual_seed(0)
-    schedule, step, losses = make_schedule(optimizer, protocol, 3), kind(model, optimizer, "fp32"), []
+    schedule, step, losses = make_schedule(optimizer, protocol, 3), kind(model, optimizer, protocol), []
     random.seed(0)
     for number, size in enumerate([8, 8, 5] * 10, 1):
         inputs, label = (
@@ -156,7 +156,10 @@ def test_built_ins_train_in_bf16_and_never_read_a_value(kind, name, stand_in):
     torch.manual_seed(0)
     parts = {"hrrp": "cnn", "pc": "dgcnn", "fuse": name} if kind == "fuse" else {kind: name}
     model = zoo.create_model(**parts, num_classes=2, hrrp_length=64, num_points=16)
-    step, inputs = Step(model, None, "bf16"), {"hrrp": torch.rand(2, 1, 64), "points": torch.rand(2, 16, 3)}
+    step, inputs = (
+        Step(model, None, replace(quick(), precision="bf16")),
+        {"hrrp": torch.rand(2, 1, 64), "points": torch.rand(2, 16, 3)},
+    )
     with graphs.never_waiting():
         _, total = step.losses(inputs, torch.tensor([0, 1]))
     total.backward()

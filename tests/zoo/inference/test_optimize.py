@@ -125,7 +125,9 @@ def test_a_slower_method_is_not_chosen(monkeypatch):
     ],
 )
 def test_what_a_tape_cannot_hold_runs_eagerly(forward, reason, always_faster):
-    fast = zoo.optimize(with_encoder(forward), **sample(), methods=["replay"])
+    model = with_encoder(forward)
+    with torch.inference_mode():
+        fast = zoo.optimize(model, **sample(), methods=["replay"])
     assert fast.method == "eager" and reason in fast.report["replay"]
 
 

@@ -104,7 +104,7 @@ def _pool(
     batch, centres, width = centre.shape
     extreme, winner = empty(*centre.shape), empty(*centre.shape)
     moments = empty(batch * -(-centres // _BLOCK), 2, width)
-    origin = source[0, index[0, 0, 0]] + centre[0, 0] if norm.training else norm.running_mean
+    origin = source[0, index[0, 0, 0]] + centre[0, 0] if norm.training else centre.new_zeros(width)
     sign = centre.new_ones(width).copysign(norm.weight)
     launch(_extremes, source, centre, index, sign, origin, extreme, winner, moments)
     return Normaliser(norm, slope, index.numel(), origin, moments), extreme, winner
