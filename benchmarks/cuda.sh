@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Every CUDA test and timing. Run it in a checkout installed with .[dev]; reports go to the folder $1.
+# Every CUDA test and timing, in a checkout installed with .[dev]:  benchmarks/cuda.sh [FOLDER [STAGE...]]
+# Reports go to FOLDER. The stages are tests, speed and breadth, which is the default, and results.
 set -u
 cd "$(dirname "$0")/.."
 out=${1:-cuda-report}
+stages=${*:2}
 mkdir -p "$out"
 status=0
 report() {
@@ -12,16 +14,27 @@ report() {
     [ "${PIPESTATUS[0]}" -eq 0 ] || status=1
 }
 zoo() { python -m suite.cli "$@"; }
+time_on_gpu() { for script in "$@"; do report "$script" python -m "benchmarks.$script" --device cuda; done; }
 
-report doctor zoo doctor --device cuda
-report tests python -m pytest -q -k "cuda or gpu"
-report training-step python -m benchmarks.training_step --device cuda
-report inference python -m benchmarks.inference --device cuda
-report epoch python -m benchmarks.epoch --device cuda
-report harness python -m benchmarks.harness --device cuda
-report components python -m benchmarks.components --device cuda
-report sizes python -m benchmarks.sizes --device cuda
-report mamba-step python -m benchmarks.mamba_step --device cuda
-report main-job zoo bench --hrrp conformer --pc dgcnn --fuse bica --device cuda --results "$out/runs"
-report sweep zoo run msdp-table8 --data pec3 --protocol quick --seeds 1 --device cuda --jobs 2 --results "$out/runs"
+stage_tests() {
+    report doctor zoo doctor --device cuda
+    report tests python -m pytest -q -k "cuda or gpu"
+}
+stage_speed() {
+    time_on_gpu epoch inference mamba_step harness training_step
+}
+stage_breadth() {
+    time_on_gpu components sizes
+    report main-job zoo bench --hrrp conformer --pc dgcnn --fuse bica --device cuda --optimize --results "$out/runs"
+    report sweep zoo run msdp-table8 --data pec3 --protocol quick --seeds 1 --device cuda --jobs 2 --results "$out/runs"
+}
+# Trains what results/ lacks and measures every row. It can be stopped and started again.
+stage_results() {
+    for name in pec3 robust ships8 papers; do
+        report "results-$name" zoo run "results/suites/$name.toml" --device cuda --jobs 8
+    done
+    report results-costs zoo profile --results results/runs --device cuda
+}
+
+for stage in ${stages:-tests speed breadth}; do "stage_$stage" || status=1; done
 exit $status

@@ -3,8 +3,7 @@
 Views need no step, since their memory never moves. Nor does work on the weights alone.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -79,12 +78,8 @@ def record(model: Callable[..., Tensor], example: dict[str, Tensor]) -> Tape:
         output = model(**inputs)
     needed, steps = memory(output), []
     for step in reversed(recorder.steps):
-        varies = (
-            (step.reads | step.writes) & recorder.varying
-            if not step.writes
-            else step.writes & recorder.varying
-        )
-        if varies and (step.writes & needed or not step.writes):  # what writes nothing is a check
+        checks = not step.writes and step.reads & recorder.varying  # a kernel's test of its indices
+        if checks or step.writes & needed & recorder.varying:
             needed |= step.reads
             steps.append(step)
     return Tape(inputs, steps[::-1], output)
@@ -119,25 +114,17 @@ class _Recorder(TorchDispatchMode):
         return result
 
     def kernel(self, bind: Binder, arguments: Sequence[Any]) -> None:
-        with self._inside_kernel():
-            bind(*arguments)()
-            self._add(Step(bind, arguments, changes=memory(arguments) & self.blank.keys()))
-
-    @contextmanager
-    def _inside_kernel(self) -> Iterator[None]:
         self.in_kernel = True
-        try:
-            yield
-        finally:
-            self.in_kernel = False
+        bind(*arguments)()
+        self.in_kernel = False
+        self._add(Step(bind, arguments, changes=memory(arguments) & self.blank.keys()))
 
     def _add(self, step: Step) -> None:
         if step.changes - self.made:
             raise Unrecordable("the model changes its own state as it runs")
         name = getattr(step.function, "__name__", "")
-        if step.reads & self.varying and not (
-            name.startswith("new_") or "_like" in name
-        ):  # these read a shape
+        reads_only_a_shape = name.startswith("new_") or "_like" in name
+        if step.reads & self.varying and not reads_only_a_shape:
             self.varying |= step.writes
         for address in step.changes:
             self.blank.pop(address, None)

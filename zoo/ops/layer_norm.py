@@ -20,7 +20,6 @@ def add_norm(x: Tensor, skip: Tensor, norm: nn.LayerNorm) -> Tensor:
     ):
         from zoo.ops.cpu.layer_norm import AddNorm
 
-        return AddNorm.apply(x.flatten(0, -2), skip.flatten(0, -2), norm.weight, norm.bias, norm.eps).view(
-            x.shape
-        )
+        rows = (each.reshape(-1, x.shape[-1]) for each in (x, skip))
+        return AddNorm.apply(*rows, norm.weight, norm.bias, norm.eps).view(x.shape)
     return norm(x + skip)

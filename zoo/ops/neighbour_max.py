@@ -41,7 +41,7 @@ def _neighbour_max(
     if norm.training:
         origin = source.detach().mean(1, keepdim=True)  # so that a large mean does not swamp the variance
         source, centre = source - origin, centre + origin
-    sign = torch.where(norm.weight < 0, -1, 1)
+    sign = torch.where(norm.weight < 0, -1, 1).to(source.dtype)
     largest, *moments = _pools(source * sign, index, norm.training)
 
     def of_edges() -> tuple[Tensor, Tensor]:
@@ -51,9 +51,8 @@ def _neighbour_max(
 
     mean, variance = statistics(norm, of_edges, index.numel())
     scale = norm.weight * (variance + norm.eps).rsqrt()
-    return F.leaky_relu(
-        torch.addcmul(norm.bias, torch.addcmul(centre, largest, sign.to(centre.dtype)) - mean, scale), slope
-    )
+    extreme = torch.addcmul(centre, largest, sign)
+    return F.leaky_relu(torch.addcmul(norm.bias, extreme - mean, scale), slope).to(norm.weight.dtype)
 
 
 def linear_max(groups: Tensor, layer: nn.Linear, norm: nn.BatchNorm1d, slope: float) -> Tensor:
@@ -87,11 +86,9 @@ def _pools(values: Tensor, index: Tensor, moments: bool) -> tuple[Tensor, ...]:
 def plain_pools(values: Tensor, index: Tensor, moments: bool = True) -> tuple[Tensor, ...]:
     """The max of each group (B, M, C), and if `moments` its mean and mean square."""
     largest = _pool(values, index, "max")
-    return (
-        (largest, _pool(values, index, "mean"), _pool(values.square(), index, "mean"))
-        if moments
-        else (largest,)
-    )
+    if not moments:
+        return (largest,)
+    return largest, _pool(values, index, "mean"), _pool(values.square(), index, "mean")
 
 
 def _pool(values: Tensor, index: Tensor, mode: str) -> Tensor:
