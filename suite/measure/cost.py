@@ -1,5 +1,6 @@
 """What a model costs: parameters, arithmetic, time and memory."""
 
+from timeit import timeit
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from zoo.model import Classifier, create_model
 from zoo.ops.dispatch import kernels_used
 
 THROUGHPUT_BATCH = 32
+_SLOW_MS = 3000  # one call this long is steady enough
 
 
 def example_inputs(model: Classifier, batch: int, device: torch.device | str = "cpu") -> dict[str, Tensor]:
@@ -57,8 +59,12 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimiz
         (low, median, high), contended = undisturbed(
             lambda: time_calls(lambda: model(**one), device, least=20)
         )
-        batch_ms = time_calls(lambda: model(**many), device, least=3)[1]
-        peak = peak_bytes(lambda: model(**many), device)
+        if device.type == "cpu" and median * THROUGHPUT_BATCH > _SLOW_MS:
+            peak = peak_bytes(lambda: model(**many), device)  # which also warms it up
+            batch_ms = 1e3 * timeit(lambda: model(**many), number=1)
+        else:
+            batch_ms = time_calls(lambda: model(**many), device, least=3)[1]
+            peak = peak_bytes(lambda: model(**many), device)
     held = sum(tensor.nbytes for tensor in (*model.parameters(), *model.buffers(), *many.values()))
     measured = {
         "device": describe_device(device),

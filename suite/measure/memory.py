@@ -27,7 +27,8 @@ class _Tracker(TorchDispatchMode):
     held = peak = 0
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        given = _storages((args, kwargs))
+        # A tensor on NumPy's memory, as the ops' large ones are, is first seen as it is lifted into torch.
+        given = {} if function is torch.ops.aten.lift_fresh.default else _storages((args, kwargs))
         result = function(*args, **(kwargs or {}))
         for address, storage in _storages(result).items():
             if address not in given:
