@@ -24,6 +24,7 @@ SPLITS = ("angle:9", "angle:90", "angle:180")
 ENTRY = "echo-net + pair-net + experts"
 HEADLINE = [
     (ENTRY, "robust"),
+    ("pair-net", "robust"),
     (claims.FLAGSHIP, "robust"),
     (claims.FLAGSHIP, "quick"),
     ("pair-net", "quick"),
