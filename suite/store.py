@@ -22,6 +22,7 @@ from pydantic import ValidationError
 
 from suite.files import DEFAULT_RESULTS, atomic_file, flush_to_disk
 from suite.records import FORMAT, Record
+from suite.report.reproduce import bench_command
 from zoo.errors import ZooError, require
 
 RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
@@ -112,7 +113,7 @@ class Run:
         return found
 
     def weights(self) -> bytes:
-        path, retrain = self.folder / WEIGHTS, "Train it again with `zoo bench --force`."
+        path, retrain = self.folder / WEIGHTS, f"To train it again: {bench_command([self.record])} --force"
         require(path.is_file(), f"The run {self.folder} is a record without its weights. {retrain}")
         weights = path.read_bytes()
         whole = hashlib.sha256(weights).hexdigest() == self.record.weights_sha256

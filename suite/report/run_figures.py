@@ -1,6 +1,7 @@
 """The figures of one run."""
 
 import functools
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -187,7 +188,7 @@ def _training(figure: Figure, subject: Subject) -> None:
 
 def _stress(figure: Figure, subject: Subject) -> None:
     if subject.record.stress is None:
-        raise ZooError(f"run `zoo stress {subject.record.id}` first.")
+        raise ZooError(f"run `zoo stress {shlex.quote(str(subject.run.folder))}` first.")
     curves = subject.record.stress.curves
     columns = min(4, len(curves))
     lines = -(-len(curves) // columns)
