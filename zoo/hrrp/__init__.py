@@ -29,6 +29,7 @@ register(
     "zoo.hrrp.msdp_net:MsdpNet",
     summary="Dilated and spectral filters at four fused scales",
     paper="MSDP-Net",
+    revision=2,
 )
 register(
     "hrrp",

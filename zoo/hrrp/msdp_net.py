@@ -23,6 +23,7 @@ from zoo.layers import Conv1d, Linear
 SCALES = 4
 HEADS = 4
 COARSEST_STRIDE = 2 ** (SCALES - 1)
+ZERO_POWER = 1e-12  # a spectral bin under it holds only rounding
 
 
 class MsdpNet(nn.Module):
@@ -144,10 +145,13 @@ class FrequencyPerception(nn.Module):
         # Half precision has no FFT of every length.
         spectrum = torch.fft.rfft(x.to(torch.promote_types(x.dtype, torch.float32)), norm="ortho")
         real, imag = torch.view_as_real(spectrum).unbind(3)
-        # The phase is carried as spectrum / magnitude. With this floor both have gradients at a zero bin.
-        magnitude = (real * real + imag * imag + 1e-12).sqrt()
+        # The phase is carried as spectrum / magnitude, and a zero bin has none. A floor added to the power
+        # would turn the sign of a real bin into a steep ramp, whose rare, huge gradients derail Adam.
+        power = real * real + imag * imag
+        magnitude = power.clamp_min(ZERO_POWER).sqrt()
         first, second = magnitude.chunk(2, dim=1)
         gain = self.mix(F.gelu(torch.cat([self.wide(first), self.narrow(second)], dim=1))) / magnitude
+        gain = gain * (power > ZERO_POWER)
         filtered = torch.view_as_complex(torch.stack([real * gain, imag * gain], dim=3))
         return self.out(F.gelu(torch.fft.irfft(filtered, x.shape[2], norm="ortho")) * F.gelu(x))
 

@@ -72,22 +72,25 @@ def test_macs_in_the_papers_convention(options, macs):
     assert sum(counts) == pytest.approx(macs, rel=0.005)
 
 
-@pytest.mark.parametrize("length", [16, 17])
-def test_frequency_perception_equals_its_polar_form(length):
+@pytest.mark.parametrize(("length", "mean"), [(16, 1), (17, 1), (16, 1e-6), (16, 1e-5)])
+def test_frequency_perception_equals_its_polar_form(length, mean):
+    """A mean near zero is a real bin about to change its sign."""
     torch.manual_seed(0)
     module, x = FrequencyPerception(8).double(), torch.randn(3, 8, length, dtype=torch.float64)
+    x = (x - x.mean(2, keepdim=True) + mean).requires_grad_()
     spectrum = torch.fft.rfft(x, norm="ortho")
     magnitude = torch.cat([module.wide(spectrum.abs()[:, :4]), module.narrow(spectrum.abs()[:, 4:])], 1)
     restored = module.mix(F.gelu(magnitude)) * torch.exp(1j * spectrum.angle())
     expected = module.out(F.gelu(torch.fft.irfft(restored, length, norm="ortho")) * F.gelu(x))
-    torch.testing.assert_close(module(x), expected)
+    found, wanted = ((y, *torch.autograd.grad(y.square().sum(), x)) for y in (module(x), expected))
+    torch.testing.assert_close(found, wanted)
 
 
-@pytest.mark.parametrize("level", [0.0, 1e-30, 1.0])
-def test_zero_bins_have_finite_gradients(level):
+@pytest.mark.parametrize("level", [0.0, 1e-30, 1e-7, 1.0])
+def test_zero_bins_have_moderate_gradients(level):
     module, x = FrequencyPerception(8), torch.full((2, 8, 16), level, requires_grad=True)
     module(x).sum().backward()
-    assert all(tensor.grad.isfinite().all() for tensor in (x, *module.parameters()))
+    assert all(tensor.grad.abs().max() < 100 for tensor in (x, *module.parameters()))
 
 
 def test_scale_perception_interleaves_heads_of_growing_dilation():
