@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import torch
 
 from zoo.errors import require, unknown
+from zoo.ops.cuda.precision import true_float32
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -38,9 +39,9 @@ def describe_device(device: torch.device) -> str:
 
 @contextmanager
 def working_on(device: torch.device) -> Iterator[None]:
-    """Make `device` current. On a CPU, keep freed memory for reuse while the block lasts."""
+    """While the block lasts, keep a GPU current and to true float32, or a CPU's freed memory for reuse."""
     if device.type == "cuda":
-        with torch.cuda.device(device):
+        with torch.cuda.device(device), true_float32():
             yield
     elif platform.libc_ver()[0] == "glibc":
         # glibc hands large blocks back to the kernel at once, so every step would fault its pages in anew.

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import torch
 
 import suite
 import zoo
+from suite.device import working_on
 from suite.measure.idle import busy, idle
 from suite.store import Store
 from zoo.inference.methods import DEFAULTS
@@ -147,7 +149,7 @@ def test_a_record_without_weights_is_finished_and_gains_a_cost_for_each_device(
     assert second["costs"][first["cost"]["device"]] == first["cost"]
     (third,) = command("profile --results zoo-runs --json").json
     assert len(third["costs"]) == 2 and third["cost"]["latency_ms"] != second["cost"]["latency_ms"]
-    with pytest.raises(zoo.ZooError, match="without its weights"):
+    with pytest.raises(zoo.ZooError, match=r"without its weights.* --hrrp tiny .* --epochs 1 .*--force"):
         suite.load_model(first["id"][:6])
 
 
@@ -283,3 +285,17 @@ def test_precision_is_part_of_the_protocol(tiny, data_file, command):
     assert ["--precision bf16" in row["command"] for row in rows] == [False, True]
     refused = command(f"{bench} --precision fp16")
     assert refused.code == 2 and "bf16" in refused.err
+
+
+@pytest.mark.parametrize("setting", ["none", "tf32"])
+def test_tf32_is_off_while_the_suite_works_on_a_gpu(setting, monkeypatch):
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    matmul.fp32_precision = setting
+    try:
+        with working_on(torch.device("cuda")):
+            assert not cudnn.allow_tf32 and not matmul.allow_tf32
+            assert "tf32" not in (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision, matmul.fp32_precision)
+        assert cudnn.allow_tf32 and matmul.allow_tf32 == (setting == "tf32")
+    finally:
+        matmul.allow_tf32 = False

@@ -10,6 +10,7 @@ import zoo
 from tests.built_ins import NETWORKS, built_in
 from zoo.layers import Linear
 from zoo.model import FUSION_DIM
+from zoo.ops.cuda.precision import true_float32
 
 
 @pytest.mark.parametrize(
@@ -39,8 +40,8 @@ def test_every_neural_encoder_runs_with_every_fuser():
 
 @pytest.mark.cuda
 @pytest.mark.parametrize(("kind", "name"), NETWORKS)
-def test_a_gpu_gives_the_cpus_logits(kind, name, monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+@true_float32()
+def test_a_gpu_gives_the_cpus_logits(kind, name):
     torch.manual_seed(0)
     parts = {"hrrp": "cnn", "pc": "pointnet", "fuse": name} if kind == "fuse" else {kind: name}
     model = zoo.create_model(**parts, num_classes=3, hrrp_length=64, num_points=32).eval()
