@@ -38,10 +38,15 @@ def never_waiting() -> Iterator[None]:
 def capture(call: Callable[[], Result], stream: "torch.cuda.Stream") -> tuple[Callable[[], None], Result]:
     """A function that repeats the kernels of `call`, and the tensors that it will fill. Nothing runs yet.
 
-    `call` must have run on `stream` before, so that libraries have their workspaces.
+    `call` must have run before, so that libraries have their handles and kernels.
     """
     graph = torch.cuda.CUDAGraph()
-    # Other threads, such as a progress bar's or a sweep's, must stay free to use the GPU.
-    with on_stream(stream), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-        result = call()
+    # Torch frees cuBLAS's workspaces at will, so a graph gets its own, as those of `torch.compile` do.
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        # Other threads, such as a progress bar's or a sweep's, must stay free to use the GPU.
+        with on_stream(stream), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            result = call()
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
     return graph.replay, result
