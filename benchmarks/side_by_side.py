@@ -1,8 +1,6 @@
 """What the timing scripts share."""
 
 import argparse
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +8,7 @@ import torch
 
 from suite.device import describe_device
 from suite.measure.idle import idle
+from zoo.timing import medians_in_turns
 
 
 def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
@@ -30,23 +29,12 @@ def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
 def in_turns(
     forms: dict[str, Callable[[], Any]], device: torch.device, rounds: int = 7, calls: int = 1
 ) -> dict[str, float]:
-    """The median milliseconds of each form. They take turns, so that all meet the same machine."""
-
-    def milliseconds(form: Callable[[], Any]) -> float:
-        start = time.perf_counter()
-        form()
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-        return 1e3 * (time.perf_counter() - start)
-
-    times: dict[str, list[float]] = {name: [] for name in forms}
+    """The median milliseconds of each form, on an idle machine and after a round of warm-up."""
     with idle():
-        for _ in range(rounds + 1):
-            for name, form in forms.items():
-                times[name].append(statistics.median(milliseconds(form) for _ in range(calls)))
-    return {name: statistics.median(found[1:]) for name, found in times.items()}  # the first warms up
+        medians_in_turns(forms, device, 1, calls)
+        return medians_in_turns(forms, device, rounds, calls)
 
 
-def report(times: dict[str, float], ours: str = "zoo") -> None:
+def report(times: dict[str, float]) -> None:
     for name, found in times.items():
-        print(f"  {name:28} {found:10.3f} ms {found / times[ours]:6.1f}x", flush=True)
+        print(f"  {name:28} {found:10.3f} ms {found / times['zoo']:6.1f}x", flush=True)

@@ -20,7 +20,7 @@ from suite.measure.scores import class_recall, confusion_matrix, intervals, scor
 from suite.plan import Plan
 from suite.records import Counts, Provenance, Record, Training
 from suite.store import Outcome, Predictions
-from suite.train.batches import Rows, inputs_of
+from suite.train.batches import Rows
 from suite.train.checkpoint import Checkpoint, History
 from suite.train.loop import Labelled, logits_of, seeded, train
 from suite.weights import pack
@@ -72,12 +72,12 @@ def carry_out(
         provenance=_provenance(plan, device, kernels),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
     )
-    seen = marks(inputs_of(model, dataset.modalities), np.r_[split.train, split.val])
+    seen = marks(model.inputs_from(dataset.modalities), np.r_[split.train, split.val])
     return Outcome(record, predictions, weights, seen.tobytes())
 
 
 def labelled(model: Classifier, dataset: Dataset, rows: Index, device: torch.device) -> Labelled:
-    return Rows(inputs_of(model, dataset.modalities), rows, device), torch.from_numpy(dataset.label[rows])
+    return Rows(model.inputs_from(dataset.modalities), rows, device), torch.from_numpy(dataset.label[rows])
 
 
 def predict_rows(

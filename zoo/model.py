@@ -1,6 +1,7 @@
 """Classifier = input step + encoders + fuser + head."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -48,6 +49,15 @@ class Classifier(nn.Module):
     def takes_one_alone(self) -> bool:
         """Whether a fused model still answers when either modality is left out."""
         return getattr(self.fuser, "takes_one_alone", False)
+
+    def inputs_from(self, offered: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of "hrrp" and "points" that are on offer, and that the model takes."""
+        encoders = {"hrrp": self.hrrp, "points": self.pc}
+        return {
+            key: offered[key]
+            for key, part in encoders.items()
+            if part is not None and offered.get(key) is not None
+        }
 
     def forward(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
         """`hrrp` (B, C, L) or (B, L) and `points` (B, N, 3), in any units -> logits (B, classes)."""

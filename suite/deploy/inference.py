@@ -17,7 +17,7 @@ from suite.files import DEFAULT_RESULTS
 from suite.progress import console
 from suite.records import Record
 from suite.store import Location, Predictions, RunReference, Store
-from suite.train.batches import Rows, inputs_of
+from suite.train.batches import Rows
 from suite.trained import restore
 from zoo.errors import require
 from zoo.model import Classifier
@@ -88,7 +88,7 @@ def evaluate(
         rows, view = np.arange(len(dataset)), resampling_views(dataset)
     offered = len(rows)
     if not all_rows and not (own and split == record.split):
-        rows = rows[~np.isin(marks(inputs_of(model, dataset.modalities), rows), stored.seen()).any(0)]
+        rows = rows[~np.isin(marks(model.inputs_from(dataset.modalities), rows), stored.seen()).any(0)]
         require(
             len(rows),
             f"Run {record.id} learnt from every sample of {dataset.name}. --all scores them anyway.",
@@ -132,7 +132,7 @@ def _check_fit(model: Classifier, record: Record, samples: Samples) -> None:
 def _probabilities(model: Classifier, samples: Samples, rows: Any, device: torch.device) -> Any:
     with reported_as_failure(), working_on(device):
         return probabilities(
-            model.to(device), Rows(inputs_of(model, samples.modalities), rows, device)
+            model.to(device), Rows(model.inputs_from(samples.modalities), rows, device)
         ).numpy()
 
 

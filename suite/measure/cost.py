@@ -15,7 +15,6 @@ from suite.measure.idle import idle, undisturbed
 from suite.measure.memory import peak_bytes
 from suite.measure.timing import time_calls
 from suite.records import Cost
-from suite.train.batches import inputs_of
 from zoo.errors import require
 from zoo.model import Classifier, create_model
 from zoo.ops.dispatch import kernels_used
@@ -30,7 +29,7 @@ def example_inputs(model: Classifier, batch: int, device: torch.device | str = "
     random = torch.Generator().manual_seed(0)
     return {
         key: torch.rand(batch, *shape, generator=random).to(device)
-        for key, shape in inputs_of(model, shapes).items()
+        for key, shape in model.inputs_from(shapes).items()
     }
 
 

@@ -12,7 +12,6 @@ from suite.data.augment import AUGMENTATIONS, Batch
 from suite.data.draws import Draws
 from suite.train.protocols import Protocol
 from zoo.inputs import scale_clouds, scale_profiles
-from zoo.model import Classifier
 
 COPIES = len(AUGMENTATIONS)
 _SCALERS = {"hrrp": scale_profiles, "points": scale_clouds}
@@ -54,15 +53,6 @@ class Rows:
         if self.device.type == "cuda" and max(array[0].numel() for array in self.arrays.values()) <= 1024:
             step *= 4  # small samples leave a GPU waiting for launches
         return (slice(start, start + step) for start in range(0, len(self), step))
-
-
-def inputs_of(model: Classifier, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `arrays` that `model` takes."""
-    return {
-        key: arrays[key]
-        for key, encoder in (("hrrp", model.hrrp), ("points", model.pc))
-        if encoder is not None and key in arrays
-    }
 
 
 def samples_an_epoch(rows: int, protocol: Protocol) -> int:

@@ -67,7 +67,7 @@ def inductor(model: nn.Module, example: Inputs) -> Runner:
 
 def cuda_graph(model: Runner, example: Inputs) -> Runner:
     inputs = {key: x.clone() for key, x in example.items()}
-    return _captured(inputs, lambda: model(**inputs))
+    return captured(inputs, lambda: model(**inputs), _device(inputs))
 
 
 def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
@@ -81,7 +81,7 @@ def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
         ends: list[Any] = []
         for stream in streams:
             stream.wait_stream(trunk)
-        for call, (number, waits_for) in zip(calls, places, strict=True):
+        for call, (number, waits_for, _) in zip(calls, places, strict=True):
             for earlier in waits_for:
                 streams[number].wait_event(ends[earlier])
             with torch.cuda.stream(streams[number]):
@@ -91,11 +91,12 @@ def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
             trunk.wait_stream(stream)
         return tape.output
 
-    return _captured(tape.inputs, run)
+    return captured(tape.inputs, run, tape.output.device)
 
 
-def _captured(inputs: Inputs, call: Callable[[], Tensor]) -> Runner:
-    stream = torch.cuda.Stream(_device(inputs))
+def captured(inputs: Inputs, call: Callable[[], Tensor], device: torch.device) -> Runner:
+    """`call`, which reads `inputs`, as a CUDA graph."""
+    stream = torch.cuda.Stream(device)
     with graphs.on_stream(stream):
         call()
         with graphs.never_waiting():

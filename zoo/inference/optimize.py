@@ -1,10 +1,9 @@
 """Tries each method, and keeps the fastest that gives the model's own logits."""
 
 import copy
-import statistics
-import time
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -13,6 +12,7 @@ from zoo.errors import first_line, require, unknown
 from zoo.inference.agreement import check_agreement
 from zoo.inference.methods import DEFAULTS, METHODS, Inputs, Runner
 from zoo.model import Classifier
+from zoo.timing import medians_in_turns
 
 EAGER = "eager"
 _PROBES = 12  # samples, at least
@@ -30,7 +30,7 @@ class Optimized:
         self._model, self._runner, self._signature = model, runner, _signature(example)
 
     def __call__(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
-        inputs = _taken(self._model, hrrp, points)
+        inputs = self._model.inputs_from({"hrrp": hrrp, "points": points})
         with torch.no_grad():
             return (self._runner if _signature(inputs) == self._signature else self._model)(**inputs)
 
@@ -58,14 +58,15 @@ def optimize(
         if name not in METHODS:
             raise unknown("method", name, METHODS)
     model = copy.deepcopy(model).eval().requires_grad_(False)
-    example = {key: x.detach() for key, x in _taken(model, hrrp, points).items()}
+    example = {key: x.detach() for key, x in model.inputs_from({"hrrp": hrrp, "points": points}).items()}
     with torch.no_grad():
         device = model(**example).device  # a wrong example gets the model's own message
         with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             runners, report = _verified(
                 model, example, DEFAULTS.get(device.type, ()) if methods is None else methods
             )
-            times = _milliseconds(runners, example, device)
+            calls = {name: partial(runner, **example) for name, runner in runners.items()}
+            times = medians_in_turns(calls, device, _ROUNDS, seconds=_SECONDS_A_TURN)
     method = min(times, key=lambda name: times[name] * (_CLEAR_GAIN if name == EAGER else 1))
     report = {name: f"{ms:.3g} ms" for name, ms in times.items()} | report
     return Optimized(model, example, method, runners[method], report)
@@ -102,25 +103,6 @@ def _probes(example: Inputs) -> list[Inputs]:
     return [
         {key: disturbed(x, 100 ** ((n + 1) / count - 1)) for key, x in example.items()} for n in range(count)
     ]
-
-
-def _milliseconds(runners: dict[str, Runner], example: Inputs, device: torch.device) -> dict[str, float]:
-    """Median times, taken in turns so that all meet the same machine."""
-    times: dict[str, list[float]] = {name: [] for name in runners}
-    for _ in range(_ROUNDS):
-        for name, runner in runners.items():
-            end = time.perf_counter() + _SECONDS_A_TURN
-            while (start := time.perf_counter()) < end:
-                runner(**example)
-                if device.type == "cuda":
-                    torch.cuda.synchronize(device)
-                times[name].append(1e3 * (time.perf_counter() - start))
-    return {name: statistics.median(found) for name, found in times.items()}
-
-
-def _taken(model: Classifier, hrrp: Tensor | None, points: Tensor | None) -> Inputs:
-    given = (("hrrp", hrrp, model.hrrp), ("points", points, model.pc))
-    return {key: x for key, x, encoder in given if x is not None and encoder is not None}
 
 
 def _signature(inputs: Inputs) -> list[tuple]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -63,6 +64,16 @@ def use_numba(op: str, x: Tensor) -> bool:
     if chosen:
         note(op, "numba")
     return chosen
+
+
+def cuda_kernel(op: str, module: str, x: Tensor, *sizes: int) -> Callable[..., Any] | None:
+    """The checked kernel that `zoo.ops.cuda.<module>` has for `x` and `sizes`, if any. One is noted."""
+    if not (x.is_cuda and tunable(x)):
+        return None
+    backend, _, kernel = import_module(f"zoo.ops.cuda.{module}").choose(x.device, *sizes)
+    if kernel:
+        note(op, backend)
+    return kernel
 
 
 def without_autocast(x: Tensor) -> AbstractContextManager[object]:

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo.ops.batch_norm import fusable, statistics
-from zoo.ops.dispatch import WIDEST_VECTOR, note, tunable, use_numba, without_autocast
+from zoo.ops.dispatch import WIDEST_VECTOR, cuda_kernel, use_numba, without_autocast
 from zoo.ops.linear import linear
 from zoo.ops.neighbours import fit_together, gather, row_numbers
 
@@ -73,13 +73,10 @@ def linear_max(groups: Tensor, layer: nn.Linear, norm: nn.BatchNorm1d, slope: fl
 
 
 def _pools(values: Tensor, index: Tensor, moments: bool) -> tuple[Tensor, ...]:
-    if values.is_cuda and tunable(values) and len(values) == len(index):
-        from zoo.ops.cuda.pooling import choose
-
-        backend, _, kernel = choose(values.device, values.shape[2])
-        if kernel:
-            note("neighbour_max", backend)
-            return kernel(values, index)
+    if len(values) == len(index) and (
+        kernel := cuda_kernel("neighbour_max", "pooling", values, values.shape[2])
+    ):
+        return kernel(values, index)
     return plain_pools(values, index, moments)
 
 

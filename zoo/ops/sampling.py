@@ -5,7 +5,7 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.ops.arithmetic import declare_macs
-from zoo.ops.dispatch import note, tunable, use_numba, without_autocast
+from zoo.ops.dispatch import cuda_kernel, use_numba, without_autocast
 from zoo.ops.neighbours import gather, knn
 
 
@@ -26,13 +26,8 @@ def farthest_points(points: Tensor, count: int) -> Tensor:
             from zoo.ops.cpu.sampling import farthest
 
             return farthest(points, first, count)
-        if points.is_cuda and tunable(points):
-            from zoo.ops.cuda.sampling import choose
-
-            backend, _, kernel = choose(points.device, points.shape[1])
-            if kernel:
-                note("farthest_points", backend)
-                return kernel(points, first, count)
+        if kernel := cuda_kernel("farthest_points", "sampling", points, points.shape[1]):
+            return kernel(points, first, count)
     return plain_farthest(points, first, count)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.ops.arithmetic import declare_macs
-from zoo.ops.dispatch import note, tunable, use_numba, without_autocast
+from zoo.ops.dispatch import cuda_kernel, tunable, use_numba, without_autocast
 
 
 def selective_scan(
@@ -51,14 +51,7 @@ def _form(x: Tensor, states: int) -> Callable[..., Tensor]:
         from zoo.ops.cpu.scan import scan
 
         return scan
-    if x.is_cuda and tunable(x):
-        from zoo.ops.cuda.scan import choose
-
-        backend, _, kernel = choose(x.device, states)
-        if kernel:
-            note("selective_scan", backend)
-            return kernel
-    return plain_scan
+    return cuda_kernel("selective_scan", "scan", x, states) or plain_scan
 
 
 def plain_scan(x: Tensor, step: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor, gate: Tensor) -> Tensor:

@@ -110,7 +110,9 @@ def test_a_large_batch_in_pieces(always_faster):
 
 
 def test_a_slower_method_is_not_chosen(monkeypatch):
-    monkeypatch.setattr("zoo.inference.optimize._milliseconds", lambda *_: {"eager": 1.0, "replay": 0.99})
+    monkeypatch.setattr(
+        "zoo.inference.optimize.medians_in_turns", lambda *_, **__: {"eager": 1.0, "replay": 0.99}
+    )
     assert zoo.optimize(as_if_trained(hrrp="cnn"), **sample(), methods="replay").method == "eager"
 
 
@@ -171,7 +173,7 @@ def test_any_order_that_the_streams_allow_gives_the_same_logits(seed):
     queues = {
         place.stream: [n for n, each in enumerate(places) if each.stream == place.stream] for place in places
     }
-    assert len(queues) >= 3  # two profile streams and the cloud's
+    assert places[-1].end < len(places) / 2  # the two profile streams run beside the cloud's
     for key, x in inputs.items():
         tape.inputs[key].copy_(x)
     speeds = {stream: 10 ** order.uniform(0, 3) for stream in queues}
