@@ -73,9 +73,8 @@ def linear_max(groups: Tensor, layer: nn.Linear, norm: nn.BatchNorm1d, slope: fl
 
 
 def _pools(values: Tensor, index: Tensor, moments: bool) -> tuple[Tensor, ...]:
-    if len(values) == len(index) and (
-        kernel := cuda_kernel("neighbour_max", "pooling", values, values.shape[2])
-    ):
+    kernel = cuda_kernel("neighbour_max", "pooling", values, values.shape[2])
+    if kernel and len(values) == len(index):  # in this order, since `len` would fix an export's batch size
         return kernel(values, index)
     return plain_pools(values, index, moments)
 
