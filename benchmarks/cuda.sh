@@ -33,6 +33,7 @@ stage_results() {
     for name in pec3 robust ships8 papers; do
         report "results-$name" zoo run "results/suites/$name.toml" --device cuda --jobs 8
     done
+    report results-stress python -m results.stress
     report results-costs zoo profile --results results/runs --device cuda
 }
 

@@ -62,7 +62,7 @@ CLAIMS = [
     Claim(
         "Each MSDP-Net module helps",
         "ships8",
-        "random",
+        "given",
         "msdp-net",
         [f"msdp-net:{option}" for option in ABLATIONS],
     ),

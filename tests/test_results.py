@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import suite
-from results import claims, publish
+from results import claims, tables
 from suite.plan import Planner
 from suite.store import Store
 from suite.sweep.grid import read_grid
@@ -13,18 +13,18 @@ from suite.sweep.grid import read_grid
 
 @pytest.fixture(scope="module")
 def rows():
-    return suite.leaderboard(publish.RUNS)
+    return suite.leaderboard(tables.RUNS)
 
 
 def test_every_record_is_whole_and_on_a_board(rows):
-    runs, problems = Store(publish.RUNS).runs()
+    runs, problems = Store(tables.RUNS).runs()
     assert not problems and {run.record.id for run in runs} == {each for row in rows for each in row["runs"]}
 
 
 def test_the_pec3_runs_are_those_that_todays_code_would_make(rows):
     planner = Planner()
     grids = map(
-        read_grid, ["best", *(publish.HERE / "suites" / f"{name}.toml" for name in ("pec3", "robust"))]
+        read_grid, ["best", *(tables.HERE / "suites" / f"{name}.toml" for name in ("pec3", "robust"))]
     )
     planned = {planner.plan(request).id for grid in grids for request in grid.requests}
     published = {
@@ -36,9 +36,9 @@ def test_the_pec3_runs_are_those_that_todays_code_would_make(rows):
     assert published and published <= planned
 
 
-@pytest.mark.parametrize("page", [publish.HERE / "README.md", publish.HERE.parent / "README.md"])
+@pytest.mark.parametrize("page", [tables.HERE / "README.md", tables.HERE.parent / "README.md"])
 def test_the_tables_are_current(page, rows, tmp_path):
-    publish.fill(copy := shutil.copy(page, tmp_path / "page.md"), rows)
+    tables.fill(copy := shutil.copy(page, tmp_path / "page.md"), rows)
     assert copy.read_text("utf-8") == page.read_text("utf-8"), "Run python -m results.publish"
 
 

@@ -1,0 +1,144 @@
+"""The tables in the two READMEs."""
+
+import re
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from results.claims import FLAGSHIP
+from suite.records import Stress
+from suite.report.columns import count_text, percent
+from suite.store import Store
+from suite.sweep.grid import read_grid
+from zoo.specs import format_spec
+
+HERE = Path(__file__).parent
+RUNS = HERE / "runs"
+SPLITS = ("angle:9", "angle:90", "angle:180")
+ENTRY = "echo-net + pair-net + experts"
+HEADLINE = [
+    (ENTRY, "robust"),
+    ("pair-net", "robust"),
+    (FLAGSHIP, "robust"),
+    (FLAGSHIP, "quick"),
+    ("pair-net", "quick"),
+    ("dgcnn", "quick"),
+    ("conformer", "quick"),
+    ("template", "quick"),
+]
+Row = dict[str, Any]
+
+
+def find(rows: list[Row], data: str, name: str, protocol: str, splits: tuple[str, ...] = SPLITS) -> list[Row]:
+    """A model's row at each split, or none at all unless each has its three seeds."""
+    by_split = {
+        row["split"]: row
+        for row in rows
+        if (row["data"], row["name"], format_spec(row["protocol"], row["overrides"]))
+        == (data, name, protocol)
+        and row["seeds"] >= 3
+    }
+    return [by_split[split] for split in splits] if set(splits) <= set(by_split) else []
+
+
+def stress_of(row: Row) -> list[Stress]:
+    """Of each seed, or of none unless all were stressed."""
+    found = [Store(RUNS).locate(run).record.stress for run in row["runs"]]
+    return found if all(found) else []
+
+
+def score(row: Row) -> str:
+    return f"{percent(row['metrics']['accuracy'])} ± {percent(row['spread']['accuracy'])}"
+
+
+def table(header: list[str], lines: list[list[str]], text_columns: int = 1) -> str:
+    rule = ["---" if column < text_columns else "--:" for column in range(len(header))]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *lines))
+
+
+def headline(rows: list[Row]) -> str:
+    lines = []
+    for name, protocol in HEADLINE:
+        if found := find(rows, "pec3", name, protocol):
+            cost = found[0]["cost"]
+            latency = "–" if cost["latency_ms"] is None else f"{cost['latency_ms']:.1f}"
+            lines.append(
+                [f"`{name}`", f"`{protocol}`", *map(score, found), count_text(cost["macs"]), latency]
+            )
+    return table(["model", "protocol", *SPLITS, "FLOPs", "ms"], lines, text_columns=2)
+
+
+def flagship(rows: list[Row]) -> str:
+    """Under each protocol that it has run under, at all six of its paper's splits."""
+    splits, lines = [f"angle:{block}" for block in (9, 18, 36, 45, 90, 180)], []
+    for protocol in ("quick", "point-hrrp", "robust"):
+        found = [find(rows, "pec3", FLAGSHIP, protocol, (split,)) for split in splits]
+        if any(found):
+            lines.append([f"`{protocol}`", *(score(*row) if row else "–" for row in found)])
+    return table(["accuracy %", *splits], lines)
+
+
+def recall(rows: list[Row]) -> str:
+    found = find(rows, "pec3", ENTRY, "robust")
+    lines = [[row["split"], score(row), *map(percent, row["class_recall"])] for row in found]
+    return table(["split", "accuracy %", *(f"{name} recall %" for name in found[0]["classes"])], lines)
+
+
+def missing_modality(rows: list[Row]) -> str:
+    lines, entry = [], find(rows, "pec3", ENTRY, "robust")
+    for lost, kept, encoder in (("points", "profile", "echo-net"), ("hrrp", "cloud", "pair-net")):
+        curves = ([stress.curves["missing modality"] for stress in stress_of(row)] for row in entry)
+        left = [fmean(curve.accuracy[curve.levels.index(lost)] for curve in seeds) for seeds in curves]
+        alone = [row["metrics"]["accuracy"] for row in find(rows, "pec3", encoder, "robust")]
+        lines += [
+            [f"the entry, given only the {kept}", *map(percent, left)],
+            [f"`{encoder}` trained alone", *map(percent, alone)],
+        ]
+    return table(["accuracy %", *SPLITS], lines)
+
+
+def mstar(rows: list[Row]) -> str:
+    splits = ("angle:9", "angle:45", "angle:90")
+    lines = [
+        [f"`{name}`", *map(score, find(rows, "mstar_hrrp", name, "robust", splits))]
+        for name in ("echo-net", "pca-svm", "template")
+    ]
+    return table(["accuracy %", *splits], lines)
+
+
+def coverage(rows: list[Row]) -> str:
+    """How many of each suite's runs are published."""
+    stored = {
+        (record.data, record.split, record.protocol_label, str(record.model), record.seed)
+        for record in (run.record for run in Store(RUNS).runs()[0])
+    }
+    lines = []
+    for name in ["best", *sorted((HERE / "suites").glob("*.toml"))]:
+        grid = read_grid(name)
+        wanted = {
+            (
+                Path(str(r.data)).stem,
+                r.split or "given",
+                r.protocol,
+                " + ".join(filter(None, (r.hrrp, r.pc, r.fuse))),
+                r.seed,
+            )
+            for r in grid.requests
+        }
+        label = f"[{name.name}](suites/{name.name})" if isinstance(name, Path) else f"the preset `{name}`"
+        lines.append([label, grid.title, f"{len(wanted & stored)} of {len(wanted)}"])
+    return table(["suite", "what", "runs published"], lines, text_columns=2)
+
+
+def fill(page: Path, rows: list[Row]) -> None:
+    """Replace what stands between <!-- NAME --> and <!-- end --> by that table."""
+    tables = {each.__name__: each for each in (headline, flagship, recall, missing_modality, mstar, coverage)}
+    page.write_text(
+        re.sub(
+            r"<!-- (\w+) -->\n.*?<!-- end -->",
+            lambda match: f"<!-- {match[1]} -->\n{tables[match[1]](rows)}\n<!-- end -->",
+            page.read_text("utf-8"),
+            flags=re.DOTALL,
+        ),
+        "utf-8",
+    )
