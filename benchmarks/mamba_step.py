@@ -64,8 +64,7 @@ def main() -> None:
     batch, length, width = args.shape
     blocks = {"zoo": Mamba(width), "mambapy": MambaBlock(MambaConfig(d_model=width, n_layers=1))}
     if rival := args.device.type == "cuda" and importlib.util.find_spec("mamba_ssm"):
-        # Its fast path needs one more package, causal-conv1d. The scan is the same without it.
-        blocks["mamba-ssm"] = importlib.import_module("mamba_ssm").Mamba(width, use_fast_path=False)
+        blocks["mamba-ssm"] = importlib.import_module("mamba_ssm").Mamba(width)
     tokens = torch.randn(args.shape, device=args.device, requires_grad=True)
     upstream = torch.randn_like(tokens)
     expected = step(blocks["zoo"].to(args.device), tokens, upstream)

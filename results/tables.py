@@ -8,7 +8,7 @@ from typing import Any
 from results.claims import FLAGSHIP
 from suite.records import Stress
 from suite.report.columns import count_text, percent
-from suite.store import Store
+from suite.store import Run, Store
 from suite.sweep.grid import read_grid
 from zoo.specs import format_spec
 
@@ -43,7 +43,7 @@ def find(rows: list[Row], data: str, name: str, protocol: str, splits: tuple[str
 
 def stress_of(row: Row) -> list[Stress]:
     """Of each seed, or of none unless all were stressed."""
-    found = [Store(RUNS).locate(run).record.stress for run in row["runs"]]
+    found = [Run.open(RUNS / run).record.stress for run in row["runs"]]
     return found if all(found) else []
 
 

@@ -173,6 +173,7 @@ def test_any_order_that_the_streams_allow_gives_the_same_logits(seed):
     queues = {
         place.stream: [n for n, each in enumerate(places) if each.stream == place.stream] for place in places
     }
+    assert len(queues) >= 3  # two profile streams and the cloud's
     assert places[-1].end < len(places) / 2  # the two profile streams run beside the cloud's
     for key, x in inputs.items():
         tape.inputs[key].copy_(x)
