@@ -18,7 +18,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the fastest route on this device."""
     if PREFER_CONVOLUTION and x.is_cpu and tunable(x) and x.numel() * len(weight) >= _SMALL:
         image = x.reshape(1, -1, 1, x.shape[-1]).permute(0, 3, 1, 2)  # channels last, so nothing is copied
-        product = F.conv2d(image, weight[:, :, None, None], bias)
+        # Dilation leaves a 1×1 kernel as it is. Without it, torch on one thread goes back to MKL.
+        product = F.conv2d(image, weight[:, :, None, None], bias, dilation=2)
         return product.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
     if (
         x.is_cpu

@@ -108,6 +108,17 @@ def test_linear_by_convolution(monkeypatch):
     )
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_linear_by_convolution_reaches_onednn_on_one_thread_as_in_a_suite(monkeypatch, request):
+    monkeypatch.setattr(sys.modules["zoo.ops.linear"], "PREFER_CONVOLUTION", True)
+    threads = torch.get_num_threads()
+    request.addfinalizer(lambda: torch.set_num_threads(threads))
+    torch.set_num_threads(1)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        ops.linear(torch.randn(1200, 130), torch.randn(129, 130))
+    assert "aten::mkldnn_convolution" in {event.name for event in profile.events()}
+
+
 def test_a_large_product():
     torch.manual_seed(0)
     same_values_and_gradients(
