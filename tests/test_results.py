@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 import suite
-from results import claims, tables
+from results import claims, costs, tables
 from suite.plan import Planner
+from suite.records import Cost
 from suite.store import Store
 from suite.sweep.grid import read_grid
 
@@ -40,6 +41,14 @@ def test_the_pec3_runs_are_those_that_todays_code_would_make(rows):
 def test_the_tables_are_current(page, rows, tmp_path):
     tables.fill(copy := shutil.copy(page, tmp_path / "page.md"), rows)
     assert copy.read_text("utf-8") == page.read_text("utf-8"), "Run python -m results.publish"
+
+
+def test_the_quickest_pass_is_kept_whole_beside_the_quickest_optimised_latency():
+    counted = {"params": 1, "macs": 1, "executed_macs": 1, "macs_by_op": {}, "uncounted": []}
+    fields = ("latency_ms", "throughput", "optimized_latency_ms", "optimized_by")
+    passes = [(5, 90, 1, "onnx"), (3, 70, 2, "replay"), (4, 80, 3, "replay")]
+    kept = costs.quickest([Cost(**counted, **dict(zip(fields, each, strict=True))) for each in passes])
+    assert [getattr(kept, field) for field in fields] == [3, 70, 1, "onnx"]
 
 
 @pytest.mark.parametrize(
