@@ -20,7 +20,7 @@ def quickest(costs: list[Cost]) -> Cost:
     """The pass with the lowest latency, with the lowest optimised latency of any."""
     plain = min(costs, key=lambda cost: cost.latency_ms or 0)
     optimized = min(costs, key=lambda cost: cost.optimized_latency_ms or 0)
-    return plain.model_copy(update=optimized.model_dump(include={"optimized_latency_ms", "optimized_by"}))
+    return plain.with_optimized_of(optimized)
 
 
 def main() -> None:

@@ -61,6 +61,9 @@ class Cost(Part):
             **{name: getattr(self, name) for name, field in Cost.model_fields.items() if field.is_required()}
         )
 
+    def with_optimized_of(self, other: "Cost") -> "Cost":
+        return self.model_copy(update=other.model_dump(include={"optimized_latency_ms", "optimized_by"}))
+
 
 class Training(Part):
     """Curves have one value an epoch. `best_epoch` counts from 1, and is 0 for a classical model."""

@@ -59,7 +59,7 @@ class Timings:
             self.costs[key] = self._measure(run)
         cost = self.costs[key]
         if stored and not cost.optimized_by:  # a figure that was not measured again is not lost
-            cost = cost.model_copy(update=stored.model_dump(include={"optimized_latency_ms", "optimized_by"}))
+            cost = cost.with_optimized_of(stored)
         return run.amend(partial(Record.with_cost, cost=cost))
 
     def _measure(self, run: Run) -> Cost:

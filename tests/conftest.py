@@ -64,6 +64,16 @@ def own_registry():
 
 
 @pytest.fixture
+def set_threads():
+    """`torch.set_num_threads`, undone after the test."""
+    import torch
+
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -109,11 +109,9 @@ def test_linear_by_convolution(monkeypatch):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_linear_by_convolution_reaches_onednn_on_one_thread_as_in_a_suite(monkeypatch, request):
+def test_linear_by_convolution_reaches_onednn_on_one_thread_as_in_a_suite(monkeypatch, set_threads):
     monkeypatch.setattr(sys.modules["zoo.ops.linear"], "PREFER_CONVOLUTION", True)
-    threads = torch.get_num_threads()
-    request.addfinalizer(lambda: torch.set_num_threads(threads))
-    torch.set_num_threads(1)
+    set_threads(1)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         ops.linear(torch.randn(1200, 130), torch.randn(129, 130))
     assert "aten::mkldnn_convolution" in {event.name for event in profile.events()}
@@ -197,15 +195,14 @@ def test_a_neighbour_outside_the_cloud_is_refused():
         ops.neighbour_max(x, x, torch.full((1, 4, 2), 4), torch.nn.BatchNorm1d(16), 0.2)
 
 
-def test_kernels_do_not_depend_on_the_thread_count():
+def test_kernels_do_not_depend_on_the_thread_count(set_threads):
     torch.manual_seed(0)
-    x, norm, threads, results = torch.randn(5, 300, 16), torch.nn.BatchNorm1d(16), torch.get_num_threads(), []
+    x, norm, results = torch.randn(5, 300, 16), torch.nn.BatchNorm1d(16), []
     for count in (1, 2):
-        torch.set_num_threads(count)
+        set_threads(count)
         source = x.clone().requires_grad_()
         y = ops.neighbour_max(source, x, ops.knn(x, 5), copy.deepcopy(norm), 0.2).view(5, 300, 2, 8)
         results.append((y, *torch.autograd.grad(ops.attention(y, y, y), source, y)))
-    torch.set_num_threads(threads)
     assert_close(*results, rtol=0, atol=0)
 
 

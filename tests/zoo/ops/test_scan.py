@@ -67,15 +67,11 @@ def test_steps_that_erase_the_state():
     )
 
 
-def test_threads_do_not_change_a_bit():
-    inputs, before = make_inputs((5, 40, 200, 16)), torch.get_num_threads()
-    runs = []
-    try:
-        for threads in (1, 2):
-            torch.set_num_threads(threads)
-            runs.append(results(ops.selective_scan, inputs, "cpu"))
-    finally:
-        torch.set_num_threads(before)
+def test_threads_do_not_change_a_bit(set_threads):
+    inputs, runs = make_inputs((5, 40, 200, 16)), []
+    for threads in (1, 2):
+        set_threads(threads)
+        runs.append(results(ops.selective_scan, inputs, "cpu"))
     torch.testing.assert_close(*runs, rtol=0, atol=0)
 
 
