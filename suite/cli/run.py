@@ -77,7 +77,8 @@ def _forecast(name: str, sweep: "Sweep") -> Table:
         )
     waiting = sum(not run["stored"] for run in sweep.planned)
     notes = [
-        f"{waiting} of {len(sweep.planned)} runs to train, in an estimated {_duration(sweep.seconds)}.",
+        f"{waiting} of {len(sweep.planned)} runs to train, up to {sweep.jobs} at a time, "
+        f"in an estimated {_duration(sweep.seconds)}.",
         "A protocol that stops early, as point-hrrp does, is counted at its most epochs.",
     ]
     return Table(

@@ -30,12 +30,13 @@ _WORKER_BYTES = 3 * 2**30  # set aside for each worker, beside its copy of the d
 
 @dataclass
 class Sweep:
-    """What a suite came to. A dry run fills `planned` and `seconds` only."""
+    """What a suite came to. A dry run fills only `planned`, and `seconds` with `jobs` runs at a time."""
 
     records: list[dict[str, Any]] = field(default_factory=list)
     failures: list[dict[str, str]] = field(default_factory=list)
     planned: list[dict[str, Any]] = field(default_factory=list)
     seconds: float = 0.0
+    jobs: int = 0
     stored: list[Run] = field(default_factory=list, repr=False)
 
 
@@ -172,4 +173,4 @@ def _forecast(plans: list[Plan], waiting: list[Plan], device: torch.device, thre
     loads = [0.0] * min(jobs, len(plans))
     for duration in seconds.values():  # each run goes to the worker that is free first
         loads[loads.index(min(loads))] += duration
-    return Sweep(planned=planned, seconds=max(loads))
+    return Sweep(planned=planned, seconds=max(loads), jobs=len(loads))

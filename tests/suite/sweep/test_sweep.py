@@ -149,7 +149,7 @@ def test_a_dry_run_trains_nothing(grid, here, command):
     suite.bench("tiny", data="echoes.npz", epochs=6)
     planned = command(f"run {grid} --dry-run --json").json
     assert [(run["stored"], run["seconds"] > 0) for run in planned] == [(True, False)] + [(False, True)] * 3
-    assert "5 of 6 runs to train" in command(f"run {grid} --dry-run --seeds 3").out
+    assert "5 of 6 runs to train, up to 3 at" in command(f"run {grid} --dry-run --seeds 3 --jobs 3").out
     assert len(list((here / "zoo-runs").iterdir())) == 1
 
 
