@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every CUDA test and timing, in a checkout installed with .[dev]:  benchmarks/cuda.sh [FOLDER [STAGE...]]
+# Every CUDA test and timing, from a checkout with the libraries of .[dev]:  benchmarks/cuda.sh [FOLDER [STAGE...]]
 # Reports go to FOLDER. The stages are tests, speed and breadth, which is the default, and results.
 set -u
 cd "$(dirname "$0")/.."

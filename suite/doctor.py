@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from suite.device import describe_device, pick_device
 from suite.errors import describe_crash
 from suite.progress import progress
-from zoo import layers, ops, plugins
+from zoo import __version__, layers, ops, plugins
 from zoo.ops.dispatch import kernels_used
 from zoo.ops.scan import scan_backend
 
 LIBRARIES = (
-    "hrrp-zoo",
     "torch",
     "numpy",
     "numba",
@@ -39,7 +38,8 @@ def diagnose(device: str = "auto") -> dict[str, Any]:
             kernels[op] = _try(op, trial, chosen)
             advance()
     return {
-        "versions": {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES},
+        "versions": {"python": platform.python_version(), "hrrp-zoo": __version__}
+        | {name: _version(name) for name in LIBRARIES},
         "device": describe_device(chosen),
         "cuda": _cuda_status(),
         "threads": torch.get_num_threads(),

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+import zoo
 from suite.data.dataset import Dataset
 from suite.data.views import Index, marks
 from suite.device import describe_device, working_on
@@ -27,7 +28,7 @@ from suite.weights import pack
 from zoo.model import Classifier
 from zoo.ops.dispatch import kernels_used
 
-LIBRARIES = ("hrrp-zoo", "torch", "numpy", "numba")
+LIBRARIES = ("torch", "numpy", "numba")
 
 
 def carry_out(
@@ -110,7 +111,8 @@ def score(predictions: Predictions, classes: list[str]) -> dict[str, Any]:
 def _provenance(plan: Plan, device: torch.device, kernels: dict[str, str]) -> Provenance:
     return Provenance(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        versions={"python": platform.python_version(), "hrrp-zoo": zoo.__version__}
+        | {name: version(name) for name in LIBRARIES},
         device=describe_device(device),
         threads=torch.get_num_threads(),
         kernels=kernels,

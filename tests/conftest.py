@@ -59,7 +59,7 @@ def own_registry():
     plugins.broken.clear()
     plugins.broken.update(broken)
     sys.path[:] = path
-    for name in [name for name in sys.modules if name.startswith("zoo_plugin_")]:
+    for name in [name for name in sys.modules if name.startswith("zoo.plugin_")]:
         del sys.modules[name]
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from zoo.inference.optimize import optimize
     from zoo.model import Classifier, create_model
 
+__version__ = "0.1.0"
 __all__ = [
     "Classifier",
     "ZooError",

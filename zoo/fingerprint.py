@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
+from zoo.plugins import top_level
+
 
 def source_files(modules: Iterable[str]) -> tuple[Path, ...]:
     """The code behind `modules`: a package whole; a lone file with the rest of its distribution or, if it
@@ -16,7 +18,7 @@ def source_files(modules: Iterable[str]) -> tuple[Path, ...]:
     It is empty if some of the code has no file, as in a notebook.
     """
     files: dict[Path, None] = {}
-    for package in dict.fromkeys(name.partition(".")[0] for name in modules):
+    for package in dict.fromkeys(map(top_level, modules)):
         if package in ("zoo", "suite", "torch", "functools"):
             continue
         folders, file = _locate(package)

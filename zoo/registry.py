@@ -4,11 +4,12 @@ import importlib
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from zoo import plugins
+from zoo import jit_script, plugins
 from zoo.errors import ZooError, require, unknown
 from zoo.fingerprint import digest, source_files
 
@@ -19,7 +20,6 @@ KINDS = {
     "data": "dataset",
     "protocol": "protocol",
 }
-Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Entry:
             return self.target
         module, _, attribute = self.target.partition(":")
         try:
-            return getattr(importlib.import_module(module), attribute)
+            with nullcontext() if self.owner == plugins.BUILT_IN else jit_script.supplied():
+                return getattr(importlib.import_module(module), attribute)
         except Exception as error:
             raise ZooError(f"The {self} of {self.owner.name} cannot be loaded: {error!r}") from error
 
@@ -63,7 +64,7 @@ class Entry:
 _entries: dict[str, dict[str, Entry]] = {kind: {} for kind in KINDS}
 
 
-def register(
+def register[Factory: Callable[..., Any]](
     kind: str,
     name: str,
     target: Callable[..., Any] | str | None = None,

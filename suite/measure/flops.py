@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from fvcore.nn.jit_analysis import JitModelAnalysis
 from torch import Tensor, nn
 
-from suite.measure.mac_rules import RULES, JitModelAnalysis, Rule
+from suite.measure.mac_rules import RULES, Rule
 from zoo import ops
 from zoo.ops.arithmetic import declarations
 
@@ -60,7 +61,7 @@ def count_macs(module: nn.Module, *inputs: Tensor, **named: Tensor) -> Macs:
             declarations() as declared,
             warnings.catch_warnings(record=True) as caught,
         ):
-            warnings.simplefilter("always")
+            warnings.simplefilter("always", torch.jit.TracerWarning)
             traced = analysis.by_operator()
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_path)

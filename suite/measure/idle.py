@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import ReadWriteLock, Timeout
 
@@ -21,7 +20,6 @@ _PATIENCE_SECONDS = 10
 _NAP_SECONDS = 0.25
 _ATTEMPTS = 3
 _TOLERATED_SHARE = 0.2
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -52,7 +50,7 @@ def idle() -> Iterator[None]:
             lock.release()
 
 
-def undisturbed(measure: Callable[[], Result]) -> tuple[Result, bool]:
+def undisturbed[Result](measure: Callable[[], Result]) -> tuple[Result, bool]:
     """Repeat `measure` until no other program takes its cores, or give up. Also says whether one did."""
     for _ in range(_ATTEMPTS):
         started, before = time.perf_counter(), _seconds_without_a_core()

@@ -5,14 +5,10 @@ A rule takes the inputs and outputs of a node in torch's trace.
 
 import math
 import string
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # importing fvcore scripts losses of its own, which torch deprecates
-    from fvcore.nn.jit_analysis import JitModelAnalysis as JitModelAnalysis
-    from fvcore.nn.jit_handles import get_shape
+from fvcore.nn.jit_handles import get_shape
 
 Rule = Callable[[list[Any], list[Any]], float]
 

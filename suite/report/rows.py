@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -21,8 +21,6 @@ from suite.report.answers import Scored, report_left_out, right_answers, scored_
 from suite.report.filters import Wanted, devices_like, select
 from suite.report.reproduce import bench_command
 from suite.store import Location, Run, Store
-
-Item = TypeVar("Item")
 
 
 class Row(BaseModel):
@@ -136,7 +134,7 @@ def make_boards(runs: Iterable[Run], device: str | None = None) -> list[Board]:
     return sorted(boards, key=lambda board: (board.data, _natural(board.protocol), _natural(board.split)))
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

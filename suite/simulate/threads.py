@@ -4,18 +4,15 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from zoo.errors import require
 
 MAX_DEFAULT_THREADS = 8  # a solver thread can hold a gigabyte
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     job: Callable[[Item, Callable[[], None]], Result],
     items: Iterable[Item],
     threads: int | None,

@@ -106,7 +106,7 @@ def test_a_run_is_reused_until_forced_or_changed(tiny, echoes, here):
         bench(data=echoes(cells=33)),
     ]
     tiny.write_text(tiny.read_text().replace("ReLU", "GELU"))
-    del sys.modules[next(name for name in sys.modules if name.startswith("zoo_plugin_"))]
+    del sys.modules[next(name for name in sys.modules if name.startswith("zoo.plugin_"))]
     zoo.load_plugin(tiny)
     assert len({record["id"] for record in [first, *changed, bench()]}) == 7
 

@@ -116,7 +116,7 @@ def test_a_plugins_digest_covers_the_files_that_it_imports(here):
     )
     for width in (1, 2, 1):
         (here / "net_parts.py").write_text(f"WIDTH = {width}")
-        for name in [name for name in sys.modules if name.startswith(("zoo_plugin_", "net_parts"))]:
+        for name in [name for name in sys.modules if name.startswith(("zoo.plugin_", "net_parts"))]:
             del sys.modules[name]
         zoo.load_plugin("net.py")
         digests.append(lookup("hrrp", "net").source)

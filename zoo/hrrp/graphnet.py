@@ -6,18 +6,14 @@ the adjacency uses their mean.
 """
 
 import math
-import warnings
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch_geometric.nn import DenseGraphConv
 
 from zoo import ops
 from zoo.layers.conv import Conv1d
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # it scripts functions at import, which torch deprecates
-    from torch_geometric.nn import DenseGraphConv
 
 FEATURES = 32
 MAX_TOKENS = 128

@@ -1,7 +1,6 @@
 """Each method makes, from a model and an example, a function for inputs just like the example."""
 
 import threading
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -57,9 +56,7 @@ def inductor(model: nn.Module, example: Inputs) -> Runner:
     # A code object of its own: torch stops compiling one after a few models.
     forward.__code__ = forward.__code__.replace(co_name=f"forward_{id(forward)}")
     compiled = torch.compile(forward, dynamic=False, fullgraph=True, options={"freezing": True})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # advice on the compiler's own settings
-        compiled(example)
+    compiled(example)
     if _device(example).type == "cuda":
         return cuda_graph(lambda **inputs: compiled(inputs), example)
     return lambda **inputs: compiled({key: x.contiguous() for key, x in inputs.items()})

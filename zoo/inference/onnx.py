@@ -29,7 +29,7 @@ def to_proto(
     logging.disable(logging.ERROR)  # the exporter reports on its own internals
     try:
         with warnings.catch_warnings(), ops.plain(), torch.no_grad():
-            warnings.simplefilter("ignore")
+            warnings.filterwarnings("ignore", "# The axis name: batch")  # that two inputs share it
             program = torch.onnx.export(
                 model,
                 kwargs=example,

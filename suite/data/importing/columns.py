@@ -179,7 +179,7 @@ def _counts_classes(values: Array) -> bool:
 def _steps_evenly(values: Array) -> bool:
     steps = np.diff(values[:4096].astype(np.float64))
     usual = np.median(steps)
-    return bool(usual) and (np.abs(steps - usual) <= 0.01 * abs(usual)).mean() >= 0.75
+    return bool(usual and (np.abs(steps - usual) <= 0.01 * abs(usual)).mean() >= 0.75)
 
 
 def _separate(parts: list[Part], job: Job) -> None:

@@ -138,7 +138,8 @@ def _variation(matrix: Array) -> tuple[float, float, float]:
     """Of the mean row: its neighbours' covariance, its variance over noise's, and the former's error."""
     means = matrix.mean(0) - matrix.mean()
     noise = matrix.var(0).mean() / len(matrix) + 1e-12
-    return means[1:] @ means[:-1] / len(means), max(means.var() / noise, 1), noise / np.sqrt(len(means))
+    covariance = float(means[1:] @ means[:-1]) / len(means)
+    return covariance, max(means.var() / noise, 1), noise / np.sqrt(len(means))
 
 
 def _drop_range_axis(part: Part, job: Job) -> None:

@@ -86,7 +86,6 @@ def test_dgcnn_equals_the_textbook_network(kind, device, form):
         agree(ours, theirs)
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_edge_conv_equals_torch_geometric():
     from torch_geometric.nn import EdgeConv as Oracle
 

@@ -3,11 +3,9 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -35,7 +33,9 @@ def never_waiting() -> Iterator[None]:
         torch.cuda.set_sync_debug_mode(before)
 
 
-def capture(call: Callable[[], Result], stream: "torch.cuda.Stream") -> tuple[Callable[[], None], Result]:
+def capture[Result](
+    call: Callable[[], Result], stream: "torch.cuda.Stream"
+) -> tuple[Callable[[], None], Result]:
     """A function that repeats the kernels of `call`, and the tensors that it will fill. Nothing runs yet.
 
     `call` must have run before, so that libraries have their handles and kernels.

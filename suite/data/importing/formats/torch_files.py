@@ -18,7 +18,7 @@ def read_pt(path: str, job: Job) -> Variables:
         return flatten(_to_numpy(path, torch.load(path, map_location="cpu", weights_only=True)))
     except pickle.UnpicklingError:
         raise ZooError(
-            f"{path} is damaged or holds pickled Python objects, which could run code. "
+            f"{path} is empty, damaged or holds pickled Python objects, which could run code. "
             "Save only tensors, numbers and str, in dictionaries or lists."
         ) from None
 
