@@ -1,6 +1,5 @@
 """Classifier = input step + encoders + fuser + head."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from zoo.errors import ZooError, require
 from zoo.inputs import scale_clouds, scale_profiles
 from zoo.layers import Linear, MeanPool
-from zoo.specs import Spec, resolve
+from zoo.specs import Spec, resolve, signature_of
 
 FUSION_DIM = 64
 REVISION = 1  # of the input step, projections and heads; see `zoo.register`
@@ -112,7 +111,7 @@ def own_loss(part: Any, label: Tensor | None) -> Tensor | float:
     """A component's `aux_loss`, which is given the labels if it names them."""
     if not hasattr(part, "aux_loss"):
         return 0.0
-    if "label" not in inspect.signature(part.aux_loss).parameters:
+    if "label" not in signature_of(part.aux_loss).parameters:
         return part.aux_loss()
     require(label is not None, f"The loss of {type(part).__name__} needs the labels: call aux_loss(label).")
     return part.aux_loss(label=label)

@@ -1,9 +1,10 @@
 """`name:key=value,key=value`: a registered name with options, checked against its factory's signature."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ForwardRef
 
 from zoo.errors import ZooError, require, unknown
 from zoo.registry import Entry, lookup
@@ -39,7 +40,7 @@ class Spec:
         }
         arguments = usual | {key: supplied[key] for key in supplied if key in parameters} | self.options
         try:
-            inspect.signature(factory).bind(**arguments)
+            signature_of(factory).bind(**arguments)
         except TypeError as error:
             raise ZooError(f"The {self.entry} is {error}. Set it as {self.entry.name}:key=value.") from None
         try:
@@ -58,7 +59,7 @@ def resolve(kind: str, text: str, /, **options: Any) -> Spec:
     factory = entry.load()
     parameters = _parameters(factory)
     settable = option_defaults(entry)
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(factory).parameters.values())
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature_of(factory).parameters.values())
     changed = {}
     for key, raw in (typed | options).items():
         if key in typed and key in parameters and key not in settable:
@@ -103,13 +104,21 @@ def format_spec(name: str, options: dict[str, Any]) -> str:
     return f"{name}:{','.join(pairs)}" if options else name
 
 
-def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Annotations that name imports made for type checkers only stay unresolved."""
     try:
-        signature = inspect.signature(factory, eval_str=True)
-    except NameError:  # annotations that name imports made for type checkers only
-        signature = inspect.signature(factory)
+        return inspect.signature(function, eval_str=True)
+    except NameError:
+        if sys.version_info < (3, 14):
+            return inspect.signature(function)
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
+def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    return {key: p for key, p in signature.parameters.items() if p.kind not in variadic}
+    return {key: p for key, p in signature_of(factory).parameters.items() if p.kind not in variadic}
 
 
 def _convert(raw: Any, parameter: inspect.Parameter | None, what: str) -> Any:
@@ -117,8 +126,15 @@ def _convert(raw: Any, parameter: inspect.Parameter | None, what: str) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
     from pydantic_core import from_json
 
+    def adapter_for(annotation: Any) -> TypeAdapter[Any]:
+        return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
+
     annotation: Any = parameter.annotation if parameter else inspect.Parameter.empty
-    if annotation is inspect.Parameter.empty or isinstance(annotation, str):
+    if (
+        annotation is inspect.Parameter.empty
+        or isinstance(annotation, str | ForwardRef)
+        or not adapter_for(annotation).pydantic_complete
+    ):
         default = parameter.default if parameter else None
         annotation = {bool: bool, int: int | float, float: float, str: str}.get(type(default), Any)
     if isinstance(raw, str) and annotation is Any:
@@ -126,10 +142,9 @@ def _convert(raw: Any, parameter: inspect.Parameter | None, what: str) -> Any:
             return None if raw.lower() == "none" else from_json(raw.lower())
         except ValueError:
             return raw
-    adapter = TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False))
     for candidate in [None, raw] if str(raw).lower() == "none" else [raw]:
         try:
-            return adapter.validate_python(candidate)
+            return adapter_for(annotation).validate_python(candidate)
         except ValidationError as error:
             reason = error.errors()[0]["msg"]
     raise ZooError(f"Bad value '{raw}' for the {what}. {reason}.")

@@ -1,5 +1,6 @@
 """A worker in a process of its own on this machine, so that a crash takes down one run only."""
 
+import multiprocessing
 import os
 import pickle
 import signal
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 from suite.data.dataset import Dataset
@@ -43,7 +45,7 @@ class LocalWorker:
             self._holds = dataset
             while True:
                 yield pickle.load(process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError, ValueError):  # the last after `stop`
             code = process.wait()
             how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with code {code}"
             raise WorkerLost(f"The training process {how}.") from None
@@ -52,8 +54,8 @@ class LocalWorker:
         """End the process. The next run starts a new one."""
         process, self._process, self._holds = self._process, None, None
         if process:
-            process.kill()
-            process.wait()
+            with suppress(BrokenPipeError), process:  # which closes its pipes, and waits
+                process.kill()
 
 
 def _write(pipe: IO[bytes], message: Any) -> None:
@@ -62,6 +64,8 @@ def _write(pipe: IO[bytes], message: Any) -> None:
 
 
 def _serve(device: str) -> None:
+    # Numba takes "forkserver" for "fork" and makes a semaphore, which a killed worker would leak.
+    multiprocessing.set_start_method("spawn")
     events = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a model prints must not land among the events
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()

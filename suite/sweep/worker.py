@@ -3,12 +3,14 @@
 Plans and events are pickled, and pass only between a sweep and the workers that it started.
 """
 
+import io
 import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from types import FunctionType
+from typing import Any, ForwardRef
 
 import cloudpickle
 import torch
@@ -40,6 +42,23 @@ class Order:
     checkpoint_seconds: float
 
 
+class _Pickler(cloudpickle.Pickler):
+    """cloudpickle evaluates annotations, which from Python 3.14 may name what only type checkers import."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ForwardRef):  # as in a dataclass's fields
+            return ForwardRef, (value.__forward_arg__,)
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            assert isinstance(value, FunctionType)
+            annotate, value.__annotations__ = value.__annotate__, {}
+            try:
+                return super().reducer_override(value)
+            finally:
+                value.__annotate__ = annotate
+
+
 def pack_plan(plan: Plan) -> bytes:
     """`plan` without its data, and with its plugins' code, so that a worker need not have them installed."""
     specs = {
@@ -56,7 +75,8 @@ def pack_plan(plan: Plan) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         request = replace(plan.request, data=plan.data_argument)
-        return cloudpickle.dumps(replace(plan, parts=specs, dataset=None, request=request))  # type: ignore[arg-type]
+        _Pickler(packed := io.BytesIO()).dump(replace(plan, parts=specs, dataset=None, request=request))  # type: ignore[arg-type]
+        return packed.getvalue()
     except (TypeError, pickle.PicklingError) as error:
         raise ZooError(f"The code of {plan.model_specs} cannot be sent to a worker: {error}") from None
     finally:

@@ -42,4 +42,4 @@ def require_close(names: list[str], found: list[Tensor], expected: list[Tensor])
 def launch(kernel: Callable[..., Any], *arguments: Any, **options: Any) -> None:
     """Call a Triton kernel, with its grid, on the device of its first argument."""
     with torch.cuda.device_of(arguments[0]):
-        run_kernel(lambda *given: partial(kernel, *given, **options), arguments)
+        run_kernel(lambda *given: partial(kernel, *given, enable_fp_fusion=True, **options), arguments)
