@@ -1,6 +1,6 @@
-"""Peak memory of importing one large file, and the time of importing many small ones.
+"""The memory of importing one large file; the time of many small ones, of a large CSV and of the leak guard.
 
-    python benchmarks/importing.py [--profiles 1000000] [--files 20000]
+    python -m benchmarks.importing [--profiles 1000000] [--files 20000] [--gigabytes 1] [--guarded 1000000]
 
 Inputs are written to a temporary folder, one at a time. Each import runs in a fresh process, and
 its peak is that process's whole resident memory, interpreter included.
@@ -19,9 +19,12 @@ from typing import Any
 
 import h5py
 import numpy as np
+import pandas as pd
 import scipy.io
 
+from suite.data.dataset import Dataset
 from suite.data.importing import import_dataset
+from suite.data.splits import make_split
 
 CELLS, CLASSES = 512, 10
 
@@ -93,13 +96,58 @@ def measure_small_files(folder: Path, count: int) -> None:
         print(f"{kind:12} {ours:7.2f} {bare:8.2f} {ours / bare:6.2f}", flush=True)
 
 
+def measure_table(folder: Path, gigabytes: float) -> None:
+    path, rows = folder / "large.csv", 2000
+    table = pd.DataFrame(profiles(rows, "float32")).add_prefix("cell_")
+    table.to_csv(path, float_format="%.6f", index=False)
+    heading, *lines = path.read_text().splitlines()
+    with path.open("w") as file:
+        file.write(f"label,azimuth,{heading}\n")
+        for block in range(int(gigabytes * 1e9 / len(lines[0]) / rows)):
+            file.writelines(
+                f"ship{n % CLASSES},{n % 180 + block / 1e3},{line}\n" for n, line in enumerate(lines)
+            )
+    rounds = [
+        [in_fresh_process(seconds_of, read, path) for read in (import_dataset, pd.read_csv)] for _ in range(2)
+    ]
+    ours, bare = np.min(rounds, 0)
+    print(
+        f"A CSV of {path.stat().st_size / 1e9:.2f} GB: import {ours:.1f} s, pandas {bare:.1f} s, ratio {ours / bare:.2f}"
+    )
+
+
+def seconds_of(function: Callable[..., Any], *arguments: Any) -> float:
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def measure_guard(count: int) -> None:
+    print(
+        "The leak guard and a split, where a tenth of the rows are noisy copies\n     rows  seconds  copies found"
+    )
+    for rows in (count // 100, count // 10, count):
+        values, copied = profiles(rows, "float32"), rows // 10
+        noise = np.random.default_rng(1).standard_normal((copied, CELLS), np.float32)
+        values[-copied:] = 2 * values[:copied] + 0.1 * noise
+        dataset, start = Dataset(values, label=np.arange(rows) % CLASSES), time.perf_counter()
+        found = make_split(dataset).guard.copies / copied
+        print(f"{rows:9,} {time.perf_counter() - start:8.1f} {found:13.2%}", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profiles", type=int, default=1_000_000, help="0 skips the large files")
     parser.add_argument("--files", type=int, default=20_000, help="0 skips the small files")
+    parser.add_argument("--gigabytes", type=float, default=1, help="of the CSV; 0 skips it")
+    parser.add_argument("--guarded", type=int, default=1_000_000, help="rows; 0 skips the leak guard")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.profiles:
             measure_memory(Path(scratch), options.profiles)
         if options.files:
             measure_small_files(Path(scratch), options.files)
+        if options.gigabytes:
+            measure_table(Path(scratch), options.gigabytes)
+    if options.guarded:
+        measure_guard(options.guarded)

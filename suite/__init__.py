@@ -10,9 +10,9 @@ from suite import data, train  # noqa: F401  (they register the built-in dataset
 
 if TYPE_CHECKING:
     from suite.data.dataset import Dataset as Dataset
-    from suite.data.dataset import Samples as Samples
     from suite.data.loading import load_dataset as load_dataset
     from suite.data.npz import save_dataset as save_dataset
+    from suite.data.samples import Samples as Samples
     from suite.deploy.export import export as export
     from suite.deploy.inference import evaluate as evaluate
     from suite.deploy.inference import predict as predict
@@ -32,7 +32,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Protocol": "train.protocols",
     "RunFailed": "errors",
-    "Samples": "data.dataset",
+    "Samples": "data.samples",
     "bench": "runner",
     "check_plugin": "plugin.check",
     "compare": "report.compare",

@@ -13,6 +13,8 @@ import torch
 
 import zoo
 from suite.data.dataset import Dataset
+from suite.data.guard.seen import sketch_table
+from suite.data.scale import levels_of
 from suite.data.views import Index, marks
 from suite.device import describe_device, working_on
 from suite.errors import RunFailed, reported_as_failure
@@ -72,9 +74,14 @@ def carry_out(
         config=plan.config,
         provenance=_provenance(plan, device, kernels),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
+        guard=split.guard,
+        recipe=dataset.described(),
+        levels=None if dataset.hrrp is None else levels_of(dataset.hrrp, split.train),
     )
-    seen = marks(model.inputs_from(dataset.modalities), np.r_[split.train, split.val])
-    return Outcome(record, predictions, weights, seen.tobytes())
+    arrays, seen = model.inputs_from(dataset.modalities), np.r_[split.train, split.val]
+    return Outcome(
+        record, predictions, weights, marks(arrays, seen).tobytes(), sketch_table(arrays, dataset.label, seen)
+    )
 
 
 def labelled(model: Classifier, dataset: Dataset, rows: Index, device: torch.device) -> Labelled:

@@ -12,8 +12,9 @@ from typing import Any
 import zoo.model
 from suite.data.dataset import Dataset
 from suite.data.loading import DataSource, is_registered, load_dataset, remember_location
-from suite.data.splits import Split, few_shot, make_split, split_name
+from suite.data.splits import Split, Splitter, few_shot
 from suite.errors import reported_as_failure
+from suite.progress import console
 from suite.records import Component, Config, ModelSpecs
 from suite.train import loop
 from suite.train.protocols import Protocol, resolve_protocol
@@ -39,6 +40,7 @@ class Request:
     shots: int | None = None
     seed: int = 0
     precision: str | None = None
+    independent: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,10 @@ class Plan:
     @property
     def data_argument(self) -> str:
         data = self.request.data
-        return data.name if isinstance(data, Dataset) else Path(data).resolve().name
+        if isinstance(data, Dataset) or is_registered(data):
+            return data.name if isinstance(data, Dataset) else str(data)
+        name = Path(data).resolve().name
+        return f"./{name}" if is_registered(name) else name
 
     def __str__(self) -> str:
         return f"{self.model_specs} on {self.dataset.name} at {self.split.name}, seed {self.request.seed}"
@@ -80,7 +85,8 @@ class Planner:
 
     def __init__(self) -> None:
         self._datasets: dict[DataSource, tuple[Dataset, str]] = {}  # with their hashes
-        self._splits: dict[tuple[DataSource, str], Split] = {}
+        self._splitters: dict[tuple[DataSource, bool], Splitter] = {}
+        self._splits: dict[tuple[Splitter, str | None], Split] = {}
 
     def plan(self, request: Request) -> Plan:
         for name, count in (("epochs", request.epochs), ("shots", request.shots)):
@@ -103,6 +109,8 @@ class Planner:
         )
         if request.shots:
             split, overrides["shots"] = few_shot(dataset, split, request.shots, request.seed), request.shots
+        if request.independent:
+            overrides["independent"] = True
         channels, length = (1, 512) if dataset.hrrp is None else dataset.hrrp.shape[1:]
         points = 256 if dataset.points is None else dataset.points.shape[1]
         config = Config(
@@ -120,6 +128,8 @@ class Planner:
             protocol=_without_epochs(_component(protocol_spec, defaults=False)),
             settings=protocol.describe(),
             training_revision=loop.REVISION,
+            independent=request.independent,
+            guarded=split.guarded,
         )
         entries = [spec.entry for spec in (*parts.values(), protocol_spec)]
         entries += [resolve("data", str(request.data)).entry] if is_registered(request.data) else []
@@ -136,11 +146,15 @@ class Planner:
         if source not in self._datasets:
             dataset = load_dataset(source)
             self._datasets[source] = (dataset, dataset.digest())
-            remember_location(source, self._datasets[source][1])
         dataset, data_hash = self._datasets[source]
-        key = (source, split_name(dataset, request.split))
+        if (source, request.independent) not in self._splitters:
+            self._splitters[source, request.independent] = Splitter(dataset, request.independent)
+        key = (self._splitters[source, request.independent], request.split)
         if key not in self._splits:
-            self._splits[key] = make_split(dataset, key[1])
+            self._splits[key] = split = key[0].split(request.split)
+            remember_location(source, data_hash)
+            if found := str(split.guard):
+                console.print(f"{dataset.name}, split {split.name}: {found}", soft_wrap=True)
         return dataset, data_hash, self._splits[key]
 
 

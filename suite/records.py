@@ -1,12 +1,14 @@
-"""The run record, format 1. Reading one needs no torch."""
+"""The run record, formats 1 and 2. Reading one needs no torch."""
 
+import operator
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from suite.data.recipe import Guard, Levels, Recipe
 from zoo.specs import format_spec
 
-FORMAT = 1
+FORMAT = 2
 Interval = tuple[float, float]
 
 
@@ -107,6 +109,9 @@ class Config(Part):
     protocol: Component
     settings: dict[str, Any]
     training_revision: int
+    # Absent while they have their defaults, so that the runs of format 1 keep their ids.
+    independent: bool = Field(False, exclude_if=operator.not_)
+    guarded: str | None = Field(None, exclude_if=operator.not_)  # see `Split`
 
     @property
     def architecture(self) -> str:
@@ -143,7 +148,7 @@ class Stress(Part):
 
 
 class Record(Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     id: str = Field(pattern=r"^[0-9a-f]{16}$")
     model: ModelSpecs
     data: str
@@ -164,6 +169,10 @@ class Record(Part):
     provenance: Provenance
     weights_sha256: str
     stress: Stress | None = None
+    # From format 2 on.
+    guard: Guard | None = None
+    recipe: Recipe | None = None
+    levels: Levels | None = None  # of the training profiles
 
     @property
     def protocol_label(self) -> str:

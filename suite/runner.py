@@ -13,7 +13,7 @@ from suite.plan import Plan, Planner, Request, seed_range
 from suite.progress import console, progress
 from suite.store import Location, Run, Store
 from suite.train.checkpoint import Checkpoint, History
-from suite.trained import Timings
+from suite.trained import Timings, with_recipe
 
 _CHECKPOINT_SECONDS = 60
 
@@ -29,6 +29,7 @@ def bench(
     epochs: int | None = None,
     shots: int | None = None,
     precision: str | None = None,
+    independent: bool = False,
     seeds: int = 1,
     device: str = "auto",
     results: Location = DEFAULT_RESULTS,
@@ -38,11 +39,11 @@ def bench(
     """Train, test and measure one combination with seeds 0 to `seeds` - 1, and return its run records.
 
     A run that `results` already holds is reused unless `force` is set. `optimize` adds the latency through
-    `zoo.optimize`.
+    `zoo.optimize`. `independent` overrides the leak guard.
     """
     chosen, store, planner = pick_device(device), Store(results), Planner()
     requests = [
-        Request(hrrp, pc, fuse, data, split, protocol, epochs, shots, seed, precision)
+        Request(hrrp, pc, fuse, data, split, protocol, epochs, shots, seed, precision, independent)
         for seed in seed_range(seeds)
     ]
     plans = [planner.plan(request) for request in requests]
@@ -51,6 +52,7 @@ def bench(
     for plan in plans:
         run = None if force else store.finished(plan.id)
         if run:
+            run = with_recipe(run, plan)
             console.print(f"Reusing run {plan.id} (seed {plan.request.seed}); --force trains it again.")
         else:
             run = _train_with_progress(plan, store, chosen, force)

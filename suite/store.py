@@ -8,7 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -26,7 +26,7 @@ from suite.report.reproduce import bench_command
 from zoo.errors import ZooError, require
 
 RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
-SEEN = "seen.bin"
+SEEN, SKETCHES = "seen.bin", "sketches.npy"
 Location = str | PathLike[str]
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
@@ -67,6 +67,7 @@ class Outcome:
     predictions: Predictions
     weights: bytes
     seen: bytes = b""  # the marks of the training and validation samples, 8 bytes each
+    sketches: NDArray[np.void] | None = None  # of those samples
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Run:
         path = folder / RECORD
         text = path.read_bytes()
         try:
-            return cls(folder, Record.model_validate_json(text))
+            return cls(folder, Record.model_validate_json(text))._migrated()
         except ValidationError as error:
             first = error.errors()[0]
             if first["loc"] == ("format",) and isinstance(first["input"], int) and first["input"] > FORMAT:
@@ -91,6 +92,23 @@ class Run:
             raise Unreadable(
                 f"{path} is damaged: {'.'.join(map(str, first['loc']))} {first['msg']}."
             ) from None
+
+    def _migrated(self) -> "Run":
+        """Format 1 also averaged over classes that were predicted, but that no test row has."""
+        rows = self.record.confusion
+        if self.record.format > 1 or all(map(any, rows)) or {*map(len, rows)} != {len(rows)}:
+            return self
+        from suite.measure.scores import intervals, scores
+
+        confusion = np.array(rows)
+        label, predicted = np.divmod(np.repeat(np.arange(confusion.size), confusion.ravel()), len(rows))
+        view = np.arange(len(label))
+        with suppress(Unreadable):  # which also know the rows that are not independent
+            test = self.predictions()
+            label, predicted, view = test.label, test.predicted, test.view
+        metrics = self.record.metrics.model_copy(update=scores(confusion))
+        changes = {"metrics": metrics, "intervals": intervals(label, predicted, view)}
+        return Run(self.folder, self.record.model_copy(update=changes))
 
     def predictions(self) -> Predictions:
         path, classes = self.folder / PREDICTIONS, len(self.record.classes)
@@ -130,6 +148,18 @@ class Run:
             f"{path} is missing or damaged, so training samples cannot be left out. --all scores every row.",
         )
         return np.frombuffer(content, "<u8")
+
+    def sketches(self) -> NDArray[np.void]:
+        """Of those samples, by which to know near copies of them."""
+        path, counts = self.folder / SKETCHES, self.record.counts
+        with suppress(OSError, ValueError, EOFError):
+            table = np.load(path, allow_pickle=False)
+            if table.dtype.names and table.shape == (counts.train + counts.val,):
+                return table
+        raise ZooError(
+            f"{path} is missing or damaged, so copies of training samples cannot be left out. "
+            "--independent leaves out exact copies only."
+        )
 
     def amend(self, change: Callable[[Record], Record]) -> "Run":
         """Rewrite the record as `change` of what is stored now."""
@@ -210,12 +240,12 @@ class Store:
 
     def save(self, outcome: Outcome) -> Run:
         """Publish a run with one rename, in place of any with its id."""
-        run_id, predictions = outcome.record.id, io.BytesIO()
-        np.save(predictions, outcome.predictions.table())
+        run_id = outcome.record.id
         files = {
             WEIGHTS: outcome.weights,
             SEEN: outcome.seen,
-            PREDICTIONS: predictions.getvalue(),
+            SKETCHES: _as_npy(outcome.sketches),
+            PREDICTIONS: _as_npy(outcome.predictions.table()),
             RECORD: _serialise(outcome.record),
         }
         final, scratch = self.folder / run_id, self.folder / f".{run_id}.partial-{uuid.uuid4().hex}"
@@ -251,6 +281,11 @@ def _row_type(header: bytes) -> np.dtype[Any]:
     file = io.BytesIO(header)
     np.lib.format.read_magic(file)
     return np.lib.format.read_array_header_1_0(file)[2]
+
+
+def _as_npy(table: NDArray[np.void] | None) -> bytes:
+    np.save(file := io.BytesIO(), [] if table is None else table)
+    return file.getvalue()
 
 
 def _serialise(record: Record) -> bytes:

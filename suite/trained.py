@@ -9,6 +9,7 @@ from suite.device import describe_device, pick_device
 from suite.errors import RunFailed, reported_as_failure
 from suite.files import DEFAULT_RESULTS
 from suite.measure.cost import measure_cost
+from suite.plan import Plan
 from suite.progress import console, progress
 from suite.records import Cost, Record
 from suite.store import Location, Run, RunReference, Store
@@ -36,6 +37,14 @@ def restore(run: Run) -> Classifier:
         ) from None
     model.classes = run.record.classes
     return model.eval()
+
+
+def with_recipe(run: Run, plan: Plan) -> Run:
+    """A reused run learns what its data now says of itself, such as its channels' names."""
+    now, stored = plan.dataset.described(), run.record.recipe
+    if stored in (None, now) or not (plan.dataset.recipe or now.channels or now.cell_size):
+        return run
+    return run.amend(lambda record: record.model_copy(update={"recipe": now}))
 
 
 class Timings:

@@ -10,6 +10,7 @@ from suite.cli.common import (
     Device,
     Fuse,
     Hrrp,
+    Independent,
     Optimize,
     Pc,
     Plugins,
@@ -34,6 +35,7 @@ def bench(
     epochs: Annotated[int | None, Option(help="In place of the protocol's number.")] = None,
     shots: Annotated[int | None, Option(help="Train on this many samples a class.")] = None,
     precision: Precision = None,
+    independent: Independent = False,
     seeds: Annotated[int, Option(help="How many runs, with seeds from 0.")] = 1,
     device: Device = "auto",
     results: Results = DEFAULT_RESULTS,
@@ -46,7 +48,8 @@ def bench(
     with working(plugin):
         records = suite.bench(
             hrrp, pc, fuse, data=data, split=split, protocol=protocol, epochs=epochs, shots=shots,
-            precision=precision, seeds=seeds, device=device, results=results, force=force, optimize=optimize,
+            precision=precision, independent=independent, seeds=seeds, device=device, results=results,
+            force=force, optimize=optimize,
         )  # fmt: skip
     if as_json:
         return print_json(records)

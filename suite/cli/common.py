@@ -24,6 +24,9 @@ Plugins = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Optimize = Annotated[bool, Option("--optimize", help="Also measure the latency through zoo.optimize.")]
 Precision = Annotated[str | None, Option(help="fp32, or bf16 to train in mixed precision.")]
+Independent = Annotated[
+    bool, Option("--independent", help="Take the rows as independent, whatever the leak guard finds.")
+]
 Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 
 

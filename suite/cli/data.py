@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Overwrite, Plugins, SplitName, print_json, working
+from suite.cli.common import AsJson, Independent, Overwrite, Plugins, SplitName, print_json, working
 from suite.report.table import Table
 from suite.report.terminal import print_table
 from zoo.errors import ZooError
@@ -19,7 +19,11 @@ Data = Annotated[str, Argument(help="A dataset's name, or a path to your own dat
 
 
 def info(
-    data: Data = "pec3", split: SplitName = None, plugin: Plugins = None, as_json: AsJson = False
+    data: Data = "pec3",
+    split: SplitName = None,
+    independent: Independent = False,
+    plugin: Plugins = None,
+    as_json: AsJson = False,
 ) -> None:
     """Classes, shapes and scale; class balance and near-duplicates across a split."""
     from suite.data.splits import make_split
@@ -29,7 +33,7 @@ def info(
         dataset = suite.load_dataset(data)
     summary = summarise(dataset) | {"split": None, "problem": None}
     try:
-        summary["split"] = summarise_split(dataset, make_split(dataset, split))
+        summary["split"] = summarise_split(dataset, make_split(dataset, split, independent))
     except ZooError as problem:
         if split:
             raise
@@ -67,8 +71,10 @@ def _print(summary: dict[str, Any]) -> None:
     if hrrp := summary["hrrp"]:
         facts += [
             ["Profiles", f"{hrrp['shape'][1]} × {hrrp['shape'][2]} (channels × cells)"],
-            ["Scale", hrrp["scale"]],
+            ["Scale", f"{hrrp['scale']} ({hrrp['values']})"],
         ]
+        facts += [["Channels", ", ".join(hrrp["channels"])]] if hrrp["channels"] else []
+        facts += [["Cell size", f"{hrrp['cell_size']:g} m"]] if hrrp["cell_size"] else []
     if points := summary["points"]:
         facts.append(["Clouds", f"{points['shape'][1]} points"])
     facts.append(
@@ -81,11 +87,14 @@ def _print(summary: dict[str, Any]) -> None:
                 f"{summary['sequences']:,} recordings, whose rows are never shuffled across a split",
             ]
         )
+    if summary["meta"]:
+        facts.append(["Meta", ", ".join(summary["meta"])])
     print_table(Table(summary["name"], ["", ""], [*facts, ["Hash", summary["hash"]]], []))
     print_table(_class_table(summary))
 
 
 def _class_table(summary: dict[str, Any]) -> Table:
+    from suite.data.recipe import Guard
     from suite.data.summary import NEAR
 
     counts, split = summary["counts"], summary.get("split")
@@ -104,6 +113,7 @@ def _class_table(summary: dict[str, Any]) -> Table:
             notes.append(
                 f"Near-duplicates: test profiles that correlate with a training profile by {NEAR} or more."
             )
+        notes += filter(None, [str(Guard(**split["guard"]))])
         if split["moved"]:
             notes.append(f"{split['moved']:,} rows were moved to the side that holds a copy of them.")
     cells = [[str(value) for value in row] for row in zip(*columns.values(), strict=True)]

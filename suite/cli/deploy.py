@@ -11,7 +11,17 @@ from typing import IO, Annotated, Any
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Device, Overwrite, Plugins, Results, RunName, print_json, working
+from suite.cli.common import (
+    AsJson,
+    Device,
+    Independent,
+    Overwrite,
+    Plugins,
+    Results,
+    RunName,
+    print_json,
+    working,
+)
 from suite.cli.importing import with_import_options
 from suite.files import DEFAULT_RESULTS, atomic_file, check_writable
 from suite.report.table import Table
@@ -59,7 +69,7 @@ def predict(
 
 def _write_table(rows: list[dict[str, Any]], file: IO[str]) -> None:
     cells = []
-    for row in rows[:_MOST_ROWS_SHOWN]:
+    for row in rows[:_MOST_ROWS_SHOWN] if file.isatty() else rows:
         best, *others = sorted(row["probabilities"].items(), key=lambda pair: -pair[1])
         cells.append(
             [row["source"], row["class"], f"{best[1]:.3f}", ", ".join(f"{n} {p:.3f}" for n, p in others[:2])]
@@ -96,6 +106,7 @@ def evaluate(
     options: Any,
     split: Annotated[str | None, Option(help="Score this split's test side only, not all rows.")] = None,
     all_rows: Annotated[bool, Option("--all", help="Also score samples that the run learnt from.")] = False,
+    independent: Independent = False,
     device: Device = "auto",
     results: Results = DEFAULT_RESULTS,
     plugin: Plugins = None,
@@ -104,7 +115,14 @@ def evaluate(
     """Score a trained run on other data, matching classes by name."""
     with working(plugin):
         found = suite.evaluate(
-            run, data, split=split, all_rows=all_rows, options=options, device=device, results=results
+            run,
+            data,
+            split=split,
+            all_rows=all_rows,
+            independent=independent,
+            options=options,
+            device=device,
+            results=results,
         )
     if as_json:
         return print_json(found)

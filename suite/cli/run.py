@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Optimize, Plugins, Precision, print_json, working
+from suite.cli.common import AsJson, Independent, Optimize, Plugins, Precision, print_json, working
 from suite.errors import RunFailed
 from suite.report.table import Table
 from suite.report.terminal import print_table
@@ -24,6 +24,7 @@ def run(
     protocol: Annotated[str | None, Option(help="In place of the suite's.")] = None,
     epochs: Annotated[int | None, Option(help="In place of the protocol's.")] = None,
     precision: Precision = None,
+    independent: Independent = False,
     seeds: Annotated[int | None, Option(help="In place of the suite's.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda (all GPUs) or cuda:N.")] = None,
     results: Annotated[Path | None, Option(help="The folder of stored runs.", metavar="DIR")] = None,
@@ -43,7 +44,7 @@ def run(
         sweep = suite.run(
             name, data=data, protocol=protocol, epochs=epochs, precision=precision, seeds=seeds,
             device=device, results=results, jobs=jobs, threads=threads, ray=ray, force=force,
-            optimize=optimize, dry_run=dry_run,
+            independent=independent, optimize=optimize, dry_run=dry_run,
         )  # fmt: skip
     if as_json:
         print_json(sweep.planned if dry_run else sweep.records)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from platformdirs import user_cache_path
 
 from suite.data.dataset import Dataset
+from suite.data.recipe import Recipe
 from suite.files import atomic_file
 from suite.progress import console
 from suite.records import Record
@@ -22,17 +23,20 @@ if TYPE_CHECKING:
 DataSource = str | PathLike[str] | Dataset
 
 
-def load_dataset(source: DataSource, options: "ImportOptions | None" = None, **sizes: int) -> Dataset:
+def load_dataset(
+    source: DataSource, options: "ImportOptions | None" = None, like: Recipe | None = None
+) -> Dataset:
     """A registered name such as "pec3:channels=vv+hh", a path in any layout that imports, or a `Dataset`.
 
-    `options` and `sizes` are those of `import_dataset`.
+    `options` and `like` are those of `import_dataset`.
     """
     if isinstance(source, Dataset):
         return source
     if is_registered(source):
         require(
-            not Path(source).is_file(),
-            f"'{source}' is both a dataset's name and a file: write ./{source} for the file.",
+            not _holds_data(Path(source)),
+            f"'{source}' names both a registered dataset and your own data here: write ./{source} for yours, "
+            f"or {source}: for the other.",
         )
         spec = resolve("data", str(source))
         dataset = spec.build()
@@ -46,7 +50,7 @@ def load_dataset(source: DataSource, options: "ImportOptions | None" = None, **s
         raise ZooError(f"{unknown('dataset', str(source), names('data'))} A path works too.")
     from suite.data.importing import ImportOptions, import_dataset
 
-    imported = import_dataset(path, options or ImportOptions(), **sizes)
+    imported = import_dataset(path, options or ImportOptions(), like)
     for note in imported.notes:
         console.print(note, soft_wrap=True)
     return imported.dataset
@@ -64,9 +68,10 @@ def data_of(record: Record, source: DataSource | None = None) -> Dataset:
     wanted, fix = record.config.data_hash, f"Give the data of run {record.id} with --data."
     if source is None:
         note, source = _location_note(wanted), record.provenance.data_argument
-        source = (
-            Path(os.fsdecode(note.read_bytes())) if note.is_file() and not is_registered(source) else source
-        )
+        if is_registered(source):
+            source += ":" * (":" not in source)  # whatever lies in this folder
+        elif note.is_file():
+            source = Path(os.fsdecode(note.read_bytes()))
         require(is_registered(source) or Path(source).exists(), f"Cannot find {source}. {fix}")
     dataset = load_dataset(source)
     require(
@@ -78,6 +83,14 @@ def data_of(record: Record, source: DataSource | None = None) -> Dataset:
 
 def is_registered(source: object) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in names("data")
+
+
+def _holds_data(path: Path) -> bool:
+    if not path.is_dir():
+        return path.is_file()
+    from suite.data.importing.files import is_data, walk
+
+    return any(map(is_data, walk(str(path))))
 
 
 def _location_note(data_hash: str) -> Path:

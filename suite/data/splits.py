@@ -1,18 +1,25 @@
 """Training, validation and test rows. A split depends on the data alone, never on a model or its seed."""
 
+import hashlib
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.dataset import Dataset
-from suite.data.views import Index, linked, members, views
+from suite.data.guard import Ties, find_ties, plain_ties, stated_ties
+from suite.data.guard.recordings import is_scattered, recorded
+from suite.data.padding import check_lengths, unpadded_lengths
+from suite.data.recipe import Guard
+from suite.data.views import Index, linked, members
 from zoo.errors import ZooError, require, unknown
 
 TRAIN, VAL, TEST = range(3)
 Sides = NDArray[np.int8]
 _HELD_OUT = 0.15
+_OVERRIDE = "--independent overrides the leak guard."
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,101 @@ class Split:
     test: Index
     view: Index
     moved: int  # rows taken from their own side to join a copy on an earlier one
+    guard: Guard  # what the leak guard found
+    guarded: str | None  # a hash of the sides, if near copies or found recordings changed them
 
 
-def split_name(dataset: Dataset, spec: str | None) -> str:
-    """`spec` in its one spelling, or the data's default, once the data is known to allow it."""
-    if spec is None:
+class Splitter:
+    """Makes a dataset's splits, with one run of the leak guard. `independent` overrides that."""
+
+    def __init__(self, dataset: Dataset, independent: bool = False) -> None:
+        self.dataset, self.independent = dataset, independent
+        self.plain = stated_ties(dataset) if independent else plain_ties(dataset)
+        self.ties = self.plain if independent else find_ties(dataset, self.plain)
+
+    def split(self, spec: str | None = None) -> Split:
+        """By "angle:B", "random" or "given", with all copies of a view on one side."""
+        dataset, ties = self.dataset, self.ties
+        name = self._default() if spec is None else _split_name(dataset, spec)
+        if dataset.hrrp is not None and not self.independent:
+            check_lengths(dataset.name, unpadded_lengths(dataset.hrrp), dataset.label, f" {_OVERRIDE}")
+        require(
+            not self._scatters(name),
+            f"The split {name} of {dataset.name} scatters the rows of one sequence, which are near copies, "
+            f"over several sides. Use --split random, which cuts sequences in time. {_OVERRIDE}",
+        )
+        sides = _sides(dataset, name, ties)
+        kept = _keep_together(sides, ties.view)
+        plain = _keep_together(_sides(dataset, name, self.plain), self.plain.view)
+        guard = Guard(
+            copies=int(linked(len(dataset), dataset.group).max() - ties.view.max()),
+            recordings=len(ties.recordings),
+            recorded=sum(map(len, ties.recordings)),
+        )
+        train, val, test = (np.flatnonzero(kept == side) for side in (TRAIN, VAL, TEST))
+        split = Split(
+            name,
+            train,
+            val,
+            test,
+            view=_with_time_blocks(ties.view, ties.recordings, kept),
+            moved=int((kept != sides).sum()),
+            guard=guard,
+            guarded=None if (kept == plain).all() else hashlib.sha256(kept.data).hexdigest()[:16],
+        )
+        _check(dataset, split, len(dataset) - int(ties.view.max()) - 1, by_default=spec is None)
+        return split
+
+    def views(self) -> Index:
+        """`Split.view` for a dataset that is scored whole."""
+        return _with_time_blocks(self.ties.view, self.ties.recordings, np.zeros(len(self.dataset), np.int8))
+
+    def _default(self) -> str:
+        """The data's own split, else blocks of aspect, unless they would scatter a recording."""
+        dataset, aspect = self.dataset, self.dataset.aspect_deg
         if dataset.split is not None:
-            return "given"
-        return "angle:9" if dataset.aspect_deg is not None and not _turns_in_sequence(dataset) else "random"
+            return "random" if self._scatters("given") and not self._contradicts_itself() else "given"
+        turns = aspect is None or any(np.ptp(aspect[rows]) > 0 for rows in self.ties.sequences)
+        return "random" if turns or self._scatters("angle:9") else "angle:9"
+
+    def _contradicts_itself(self) -> bool:
+        """Whether the data's own split scatters a sequence that the data itself states."""
+        sides, stated = self.dataset.split, self.ties.sequences * self.dataset.states_sequence
+        return sides is not None and any(np.count_nonzero(np.diff(sides[rows])) > 2 for rows in stated)
+
+    def _scatters(self, name: str) -> bool:
+        dataset, sequences = self.dataset, self.ties.sequences
+        if name == "random" or (name == "given" and self._contradicts_itself()):
+            return name != "random"
+        sides = dataset.split if name == "given" else _by_angle(dataset, name)
+        assert sides is not None
+        # A sequence that is an ordered sweep, or whose rows are not alike, may be cut anywhere.
+        close = compress(sequences, recorded(dataset, sequences)) if not self.independent else ()
+        return any(is_scattered(dataset, rows, sides) for rows in (*close, *self.ties.found))
+
+
+def make_split(dataset: Dataset, spec: str | None = None, independent: bool = False) -> Split:
+    return Splitter(dataset, independent).split(spec)
+
+
+def few_shot(dataset: Dataset, split: Split, shots: int, seed: int) -> Split:
+    """`split` with `shots` training rows of each class, drawn by `seed` from different views first."""
+    chosen, random = [], np.random.RandomState(seed)
+    for places in members(dataset.label[split.train]):
+        rows = random.permutation(split.train[places])
+        require(
+            len(rows) >= shots,
+            f"--shots {shots} is more than the {len(rows)} training samples of class "
+            f"'{dataset.classes[dataset.label[rows[0]]]}' at {split.name}.",
+        )
+        repeat = np.ones(len(rows), bool)
+        repeat[np.unique(split.view[rows], return_index=True)[1]] = False
+        chosen.append(rows[np.argsort(repeat, kind="stable")[:shots]])
+    return replace(split, train=np.sort(np.concatenate(chosen)))
+
+
+def _split_name(dataset: Dataset, spec: str) -> str:
+    """`spec` in its one spelling, once the data is known to allow it."""
     kind, _, size = spec.strip().lower().partition(":")
     if kind == "angle":
         try:
@@ -53,68 +147,27 @@ def split_name(dataset: Dataset, spec: str | None) -> str:
     return kind
 
 
-def make_split(dataset: Dataset, spec: str | None = None) -> Split:
-    """Split `dataset` by "angle:B", "random" or "given", with all copies of a view on one side."""
-    name, view = split_name(dataset, spec), views(dataset)
-    recordings = _recordings(dataset)
+def _sides(dataset: Dataset, name: str, ties: Ties) -> Sides:
     if name == "random":
-        sides = _stratified(dataset, np.arange(len(dataset)), view, recordings, test_share=_HELD_OUT)
-    elif name == "given":
-        sides = _given(dataset, view, recordings)
-    else:
-        assert dataset.aspect_deg is not None
-        sides = _by_angle(dataset.aspect_deg, float(name.partition(":")[2]))
-    kept = _keep_together(sides, view)
-    train, val, test = (np.flatnonzero(kept == side) for side in (TRAIN, VAL, TEST))
-    split = Split(
-        name, train, val, test, _with_time_blocks(view, recordings, kept), int((kept != sides).sum())
-    )
-    _check(dataset, split, copies=len(dataset) - int(view.max()) - 1)
-    return split
+        return _stratified(dataset, np.arange(len(dataset)), ties.view, ties.recordings, _HELD_OUT)
+    if name != "given":
+        return _by_angle(dataset, name)
+    assert dataset.split is not None
+    sides = dataset.split.copy()
+    if not (sides == VAL).any():
+        pool = np.flatnonzero(_keep_together(sides, ties.view) == TRAIN)
+        sides[pool] = _stratified(dataset, pool, ties.view, ties.recordings, test_share=0)[pool]
+    return sides
 
 
-def resampling_views(dataset: Dataset) -> Index:
-    """`Split.view` for a dataset that is scored whole."""
-    return _with_time_blocks(views(dataset), _recordings(dataset), np.zeros(len(dataset), np.int8))
-
-
-def few_shot(dataset: Dataset, split: Split, shots: int, seed: int) -> Split:
-    """`split` with `shots` training rows of each class, drawn by `seed` from different views first."""
-    chosen, random = [], np.random.RandomState(seed)
-    for places in members(dataset.label[split.train]):
-        rows = random.permutation(split.train[places])
-        require(
-            len(rows) >= shots,
-            f"--shots {shots} is more than the {len(rows)} training samples of class "
-            f"'{dataset.classes[dataset.label[rows[0]]]}' at {split.name}.",
-        )
-        repeat = np.ones(len(rows), bool)
-        repeat[np.unique(split.view[rows], return_index=True)[1]] = False
-        chosen.append(rows[np.argsort(repeat, kind="stable")[:shots]])
-    return replace(split, train=np.sort(np.concatenate(chosen)))
-
-
-def _by_angle(aspect: NDArray[np.float64], block: float) -> Sides:
+def _by_angle(dataset: Dataset, name: str) -> Sides:
+    aspect, block = dataset.aspect_deg, float(name.partition(":")[2])
+    assert aspect is not None
     aspect = np.where((aspect < 0) | (aspect > 360), aspect % 360, aspect)
     # Rounding keeps an angle that lies on a boundary there, even if it was stored in float32.
     ninths = np.ceil(np.round(aspect * 9 / block, 4)).astype(np.int64)
     ninth = np.where(ninths == 0, 0, (ninths - 1) % 9)
     return np.digitize(ninth, [5, 7]).astype(np.int8)
-
-
-def _given(dataset: Dataset, view: Index, recordings: list[Index]) -> Sides:
-    assert dataset.split is not None
-    sides = dataset.split.copy()
-    for rows in recordings:
-        require(
-            np.count_nonzero(np.diff(sides[rows])) <= 2,
-            f"The split of {dataset.name} scatters the rows of one sequence, which are near copies, over "
-            "several sides. Use --split random, which cuts sequences in time.",
-        )
-    if not (sides == VAL).any():
-        pool = np.flatnonzero(_keep_together(sides, view) == TRAIN)
-        sides[pool] = _stratified(dataset, pool, view, recordings, test_share=0)[pool]
-    return sides
 
 
 def _stratified(
@@ -160,40 +213,27 @@ def _keep_together(sides: Sides, view: Index) -> Sides:
     return earliest[view]
 
 
-def _recordings(dataset: Dataset) -> list[Index]:
-    if dataset.sequence is None:
-        return []
-    rows = np.flatnonzero(np.bincount(dataset.sequence)[dataset.sequence] > 1)
-    return [rows[places] for places in members(dataset.sequence[rows])]
-
-
-def _turns_in_sequence(dataset: Dataset) -> bool:
-    """Whether blocks of aspect would scatter the rows of a recording."""
-    aspect = dataset.aspect_deg
-    return aspect is not None and any(np.ptp(aspect[rows]) > 0 for rows in _recordings(dataset))
-
-
 def _with_time_blocks(view: Index, recordings: list[Index], sides: Sides) -> Index:
     """Neighbouring rows of a recording are not independent, so intervals resample runs of them: a side's
     n recorded rows count as runs of about √n."""
     block = np.arange(len(view))
-    recorded = np.bincount(np.concatenate([sides[rows] for rows in recordings] or [sides[:0]]), minlength=3)
+    counts = np.bincount(np.concatenate([sides[rows] for rows in recordings] or [sides[:0]]), minlength=3)
     for rows in recordings:
         for places in members(sides[rows]):
-            run = math.isqrt(recorded[sides[rows[places[0]]]])
+            run = math.isqrt(counts[sides[rows[places[0]]]])
             block[rows[places]] = rows[places[np.arange(len(places)) // run * run]]
     return linked(len(view), view, block) if recordings else view
 
 
-def _check(dataset: Dataset, split: Split, copies: int) -> None:
+def _check(dataset: Dataset, split: Split, copies: int, by_default: bool) -> None:
     where = f"The split {split.name} of {dataset.name}"
     cause = (
-        f" {copies} of its {len(dataset)} rows are copies or share a group, and stay together."
+        f" {copies} of its {len(dataset)} rows are copies or share a group, and stay together. {_OVERRIDE}"
         if copies
         else ""
     )
     fix = "Add samples, or use " + (
-        "another split." if split.name == "random" else "another split, such as random."
+        "another split." if split.name == "random" else "another split, such as --split random."
     )
     for side, rows in (("training", split.train), ("validation", split.val), ("test", split.test)):
         require(len(rows), f"{where} leaves no {side} samples.{cause} {fix}")
@@ -201,3 +241,8 @@ def _check(dataset: Dataset, split: Split, copies: int) -> None:
     for missing in np.setdiff1d(dataset.label, trained):
         raise ZooError(f"{where} leaves class '{dataset.classes[missing]}' no training samples.{cause} {fix}")
     require(len(trained) > 1, f"{dataset.name} holds one class only: there is nothing to tell apart.")
+    for missing in np.setdiff1d(trained, dataset.label[split.test]) if by_default else ():
+        raise ZooError(
+            f"{where} leaves class '{dataset.classes[missing]}' no test samples.{cause} {fix} "
+            f"--split {split.name} scores the other classes alone."
+        )

@@ -23,10 +23,17 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
         "counts": _counts(dataset, slice(None)),
         "hrrp": None
         if dataset.hrrp is None
-        else {"shape": dataset.hrrp.shape, "scale": _scale(dataset.hrrp)},
+        else {
+            "shape": dataset.hrrp.shape,
+            "scale": dataset.scale,
+            "values": _values(dataset.hrrp),
+            "channels": dataset.channels,
+            "cell_size": dataset.cell_size,
+        },
         "points": None if dataset.points is None else {"shape": dataset.points.shape},
         "aspect_deg": None if aspect is None else [float(aspect.min()), float(aspect.max())],
         "sequences": 0 if dataset.sequence is None else int((np.bincount(dataset.sequence) > 1).sum()),
+        "meta": list(dataset.meta),
     }
 
 
@@ -37,6 +44,7 @@ def summarise_split(dataset: Dataset, split: Split) -> dict[str, Any]:
         "name": split.name,
         **{side: _counts(dataset, rows) for side, rows in sides.items()},
         "moved": split.moved,
+        "guard": split.guard.model_dump(),
         "near_duplicates": None if dataset.hrrp is None else _near_duplicates(dataset, dataset.hrrp, split),
     }
 
@@ -45,11 +53,10 @@ def _counts(dataset: Dataset, rows: Any) -> list[int]:
     return np.bincount(dataset.label[rows], minlength=len(dataset.classes)).tolist()
 
 
-def _scale(hrrp: NDArray[Any]) -> str:
+def _values(hrrp: NDArray[Any]) -> str:
     if hrrp.dtype.kind == "c":
         return "complex"
-    low, high = hrrp.min(), hrrp.max()
-    return f"{low:.4g} to {high:.4g}, {'linear' if low >= 0 else 'signed, as in dB or a logarithm'}"
+    return f"{hrrp.min():.4g} to {hrrp.max():.4g}"
 
 
 def _near_duplicates(dataset: Dataset, hrrp: NDArray[Any], split: Split) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Which rows are copies of one view, and so must stay on one side of a split."""
+"""Numbering rows so that those of one view, which must stay on one side of a split, share a number."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from suite.data.dataset import Dataset
-
 Index = NDArray[np.int64]
 
 
-def views(dataset: Dataset) -> Index:
-    """A number for each row, shared by rows with the same `group`, an equal profile or an equal cloud."""
-    compared = () if dataset.symmetric else dataset.modalities.values()
-    keys = [_digests(values, range(len(values))) for values in compared]
-    return linked(len(dataset), *keys, dataset.group)
+def equal_rows(values: NDArray[Any]) -> Index:
+    """For each row, the first that is equal to it bit for bit."""
+    sums = values.reshape(len(values), -1).view(np.uint32).sum(1, np.uint64)
+    _, kind, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    first, doubtful = np.arange(len(values)), np.flatnonzero(counts[kind] > 1)
+    _, place, kind = np.unique(_digests(values, doubtful), return_index=True, return_inverse=True)
+    first[doubtful] = doubtful[place[kind]]
+    return first
 
 
 def marks(arrays: Mapping[str, NDArray[Any]], rows: Index) -> NDArray[np.uint64]:
@@ -33,8 +34,12 @@ def linked(count: int, *keys: NDArray[Any] | None) -> Index:
         if key is not None:
             _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
             firsts.append(first[inverse])
-    edges = (np.tile(rows, len(firsts)), np.concatenate(firsts))
-    graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(count, count))
+    return joined(count, np.tile(rows, len(firsts)), np.concatenate(firsts))
+
+
+def joined(count: int, one: Index, other: Index) -> Index:
+    """Likewise for a chain of pairs of rows."""
+    graph = coo_array((np.ones(len(one), bool), (one, other)), shape=(count, count))
     return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
@@ -42,6 +47,12 @@ def members(key: NDArray[Any]) -> list[Index]:
     """The positions of each distinct value of `key`, in order."""
     order = np.argsort(key, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(key) else []
+
+
+def pair_codes(first: NDArray[Any], second: NDArray[Any]) -> Index:
+    """A number for each distinct pair of whole numbers, in their order."""
+    second = second.astype(np.int64) - second.min()
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
 def _digests(values: NDArray[Any], rows: Iterable[int]) -> NDArray[np.void]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 import zoo
-from suite.data.dataset import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
+from suite.data.limits import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
 from suite.device import describe_device, pick_device, working_on
 from suite.errors import reported_as_failure
 from suite.measure.flops import Macs, count_macs

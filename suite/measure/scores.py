@@ -22,9 +22,9 @@ def confusion_matrix(label: Labels, predicted: Labels, classes: int) -> NDArray[
 
 
 def scores(confusion: NDArray[Any]) -> dict[str, float]:
-    """The metrics. As in scikit-learn, macro averages run over the classes that occur or are predicted."""
+    """The metrics. Macro averages run over the classes that the scored rows contain."""
     tallies = np.array([confusion.diagonal(), confusion.sum(1), confusion.sum(0)], float)
-    return dict(zip(METRICS, _metrics(tallies[:, tallies.any(0)]).tolist(), strict=True))
+    return dict(zip(METRICS, _metrics(tallies[:, tallies[1] > 0]).tolist(), strict=True))
 
 
 def class_recall(confusion: NDArray[Any]) -> list[float | None]:
@@ -46,8 +46,9 @@ def intervals(label: Labels, predicted: Labels, view: Labels) -> dict[str, tuple
     Both are corrected.
     """
     table = np.vstack([label, predicted])
-    occurs = np.bincount(table.ravel()) > 0
-    codes, count = table if occurs.all() else (occurs.cumsum() - 1)[table], int(occurs.sum())
+    occurs = np.bincount(label, minlength=table.max() + 1) > 0
+    count = int(occurs.sum())  # which is also the code of any class that is only predicted
+    codes = table if occurs.all() else np.where(occurs, occurs.cumsum() - 1, count)[table]
     alike, tallies = _kinds_of_view(codes[0], codes[1:], view, count)
     views = int(alike.sum())
     shapes = np.concatenate([[0.5 / count] * (2 * count), alike])
@@ -125,7 +126,11 @@ def _kinds_of_view(label: Labels, predicted: Labels, view: Labels, classes: int)
     first = kind[view] * 3 * classes
     true, claimed = first + label, first + predicted
     cells = np.concatenate(
-        [claimed[claimed == true], *[true + classes] * len(claimed), *claimed + 2 * classes]
+        [
+            claimed[predicted == label],
+            *[true + classes] * len(claimed),
+            claimed[predicted < classes] + 2 * classes,
+        ]
     )
     totals = np.bincount(cells, minlength=len(alike) * 3 * classes).reshape(len(alike), -1)
     return alike, totals / alike[:, None] / len(predicted)
@@ -133,4 +138,5 @@ def _kinds_of_view(label: Labels, predicted: Labels, view: Labels, classes: int)
 
 @functools.lru_cache(8)
 def _salt(classes: int) -> NDArray[np.uint64]:
-    return np.random.default_rng(0).integers(2**63, size=(classes, classes), dtype=np.uint64)
+    salts = np.random.default_rng(0).integers(2**63, size=(classes + 1, classes), dtype=np.uint64)
+    return np.column_stack([salts[:-1], salts[-1]])

@@ -23,7 +23,7 @@ from suite.train.loop import Labelled, seeded
 from suite.trained import restore
 from zoo.model import Classifier
 
-REVISION = 1
+REVISION = 2
 Step = Callable[[Tensor, Draws], Tensor]
 Disturbance = dict[str, Step]  # what happens to each modality
 
@@ -124,10 +124,16 @@ def stress(
             for disturbance in ladder.rungs.values():
                 felt = disturbance.keys() & test[0].arrays.keys()
                 accuracy.append(
-                    _accuracy(model, test, disturbance) if felt else stored.record.metrics.accuracy
+                    _accuracy(model, test, disturbance, dataset.scale)
+                    if felt
+                    else stored.record.metrics.accuracy
                 )
                 advance(note=name)
-            curves[name] = StressCurve(unit=ladder.unit, levels=list(ladder.rungs), accuracy=accuracy)
+            # On an unknown scale the values are no amplitudes, so the ratio is no SNR.
+            unit = (
+                ladder.unit.replace("SNR", "values over noise") if dataset.scale == "unknown" else ladder.unit
+            )
+            curves[name] = StressCurve(unit=unit, levels=list(ladder.rungs), accuracy=accuracy)
     found = Stress(
         revision=REVISION, robustness=fmean(fmean(c.accuracy) for c in curves.values()), curves=curves
     )
@@ -135,18 +141,29 @@ def stress(
     return found.model_dump()
 
 
+def _amplitudes(hrrp: Tensor, scale: str | None) -> Tensor:
+    """Linear, with a peak of 1. Noise is added to these, so that an SNR means the same on either scale."""
+    if scale == "db":
+        return 10 ** ((hrrp - hrrp.amax((1, 2), keepdim=True)) / 20)
+    hrrp = hrrp.abs() if hrrp.is_complex() else hrrp
+    return hrrp / hrrp.abs().amax((1, 2), keepdim=True).clamp_min(torch.finfo(hrrp.dtype).tiny)
+
+
 @torch.no_grad()
-def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance) -> float:
+def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance, scale: str | None) -> float:
     (rows, label), right = test, 0
     keys = torch.arange(len(rows), device=rows.device)
     with busy(), seeded(0):
         for chunk in rows.chunks():
             batch: Batch = rows.scaled(chunk)
+            if "hrrp" in batch and scale != "unknown":
+                batch["hrrp"] = _amplitudes(rows.take(chunk)["hrrp"], scale)
             draws = Draws(keys[chunk], torch.zeros_like(keys[chunk]))
             if model.takes_one_alone:  # it can be told that a sensor has failed
                 batch = {key: x for key, x in batch.items() if disturbance.get(key) is not _blank}
-            logits = model(
-                **{k: disturbance[k](x, draws) if k in disturbance else x for k, x in batch.items()}
-            ).cpu()
+            batch = {key: disturbance[key](x, draws) if key in disturbance else x for key, x in batch.items()}
+            if "hrrp" in batch and scale == "db":
+                batch["hrrp"] = 20 * batch["hrrp"].clamp_min(1e-30).log10()
+            logits = model(**batch).cpu()
             right += int(((logits.argmax(1) == label[chunk]) & logits.isfinite().all(1)).sum())
     return right / len(rows)

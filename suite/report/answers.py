@@ -37,7 +37,7 @@ class Scored:
     @property
     def experiment(self) -> tuple[str, str, str]:
         """Equal for runs that may be ranked together."""
-        return self.setting, self.record.split, self.exam.digest
+        return self.setting, self.record.split, self.exam.digest + (self.record.config.guarded or "")
 
 
 def scored_runs(runs: Iterable[Run]) -> list[Scored]:
@@ -102,4 +102,5 @@ def _keys(config: str) -> tuple[str, str]:
     setting = json.loads(config)
     code = [setting.pop("parts"), setting.pop("model_revision")]
     del setting["sizes"], setting["split"]
+    setting.pop("guarded", None)
     return json.dumps(setting, sort_keys=True), json.dumps(code, sort_keys=True)

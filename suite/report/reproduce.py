@@ -11,6 +11,7 @@ def bench_command(seeds: list[Record]) -> str:
     record = seeds[0]
     options = dict(record.overrides)
     flags = {name: options.pop(name, None) for name in ("epochs", "shots", "precision")}
+    switch = " --independent" * options.pop("independent", False)
     arguments = [
         *((kind, getattr(record.model, kind)) for kind in ("hrrp", "pc", "fuse")),
         ("data", record.provenance.data_argument),
@@ -20,9 +21,8 @@ def bench_command(seeds: list[Record]) -> str:
         ("seeds", max(each.seed for each in seeds) + 1),
         *(("plugin", owner) for owner in _owners(record) if owner.endswith(".py")),
     ]
-    return "zoo bench " + " ".join(
-        f"--{name} {shlex.quote(str(value))}" for name, value in arguments if value
-    )
+    valued = (f"--{name} {shlex.quote(str(value))}" for name, value in arguments if value)
+    return f"zoo bench {' '.join(valued)}{switch}"
 
 
 def packages_needed(record: Record) -> list[str]:

@@ -12,7 +12,7 @@ from suite.data.dataset import Dataset
 from suite.progress import progress
 from suite.simulate.description import CHANNELS, Description, read_description
 from suite.simulate.lidar import scan_body
-from suite.simulate.range_profile import range_profiles
+from suite.simulate.range_profile import LIGHT_SPEED, range_profiles
 
 
 def simulate(source: str | PathLike[str] | Mapping[str, Any], threads: int | None = None) -> Dataset:
@@ -68,6 +68,8 @@ def assemble(
         aspect_deg=np.tile(description.aspects.values, bodies),
         group=np.arange(bodies * aspects),
         symmetric=True,
+        channels=[channel.upper() for channel in description.channels],
+        cell_size=LIGHT_SPEED / (2 * description.band.step_hz * description.cells),
         name=name,
     )
 

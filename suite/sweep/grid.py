@@ -86,7 +86,7 @@ def _lowered(table: dict[str, Any], where: str) -> dict[str, Any]:
 def _axes(
     table: dict[str, Any], where: str, folder: Path, others: list[str] | None = None
 ) -> dict[str, list[Any]]:
-    kinds, axes = _AXES | _NUMBERS, {}
+    kinds, axes = _AXES | _NUMBERS | {"independent": bool}, {}
     for key, given in table.items():
         require(
             key not in ("plugin", "plugins"),

@@ -22,7 +22,7 @@ from suite.sweep.grid import Grid, read_grid
 from suite.sweep.live import LiveView
 from suite.sweep.local import LocalWorker
 from suite.sweep.pool import Pool, Worker
-from suite.trained import measure_runs
+from suite.trained import measure_runs, with_recipe
 from zoo.errors import ZooError, require
 
 _WORKER_BYTES = 3 * 2**30  # set aside for each worker, beside its copy of the data
@@ -47,6 +47,7 @@ def run(
     protocol: str | None = None,
     epochs: int | None = None,
     precision: str | None = None,
+    independent: bool = False,
     seeds: int | None = None,
     device: str | None = None,
     results: Location | None = None,
@@ -62,7 +63,15 @@ def run(
     Each run trains on `threads` threads whatever `jobs` is, so the results do not depend on `jobs`.
     """
     require(threads >= 1 and (jobs is None or jobs >= 1), "--jobs and --threads must be 1 or more.")
-    grid = read_grid(suite, data=data, protocol=protocol, epochs=epochs, precision=precision, seeds=seeds)
+    grid = read_grid(
+        suite,
+        data=data,
+        protocol=protocol,
+        epochs=epochs,
+        precision=precision,
+        seeds=seeds,
+        independent=independent or None,
+    )
     device, force = (device or grid.device or "auto").lower(), force or grid.force
     # A cluster's GPUs need not be on this machine, where latency is measured.
     here = pick_device("auto" if ray and device == "cuda" else device)
@@ -87,7 +96,11 @@ def run(
             )
             pool.train(waiting, workers)
         failures = pool.failures
-    finished = [found for plan in plans if plan.id not in failures and (found := store.finished(plan.id))]
+    finished = [
+        with_recipe(found, plan)
+        for plan in plans
+        if plan.id not in failures and (found := store.finished(plan.id))
+    ]
     measured = {
         each.record.id: each for each in measure_runs(finished, here, optimize=optimize or grid.optimize)
     }

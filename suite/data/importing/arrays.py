@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suite.data.importing.options import listing
+from suite.data.importing.notes import listing
 
 Array = NDArray[Any]
 
@@ -15,8 +15,9 @@ def is_ramp(values: Array) -> bool:
     if values.ndim != 1 or len(values) < 3 or values.dtype.kind not in "iufc" or values.imag.any():
         return False
     with np.errstate(invalid="ignore"):
-        steps = np.diff(values.real.astype(np.float64))
-        return bool((np.abs(steps - steps.mean()) < 0.1 * abs(steps.mean())).all())
+        steps = np.diff(values := values.real.astype(np.float64))
+        off_line = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()
+        return bool(min(off_line / 2.5, np.abs(steps - steps.mean()).max()) < 0.1 * abs(steps.mean()))
 
 
 def is_whole(values: Array) -> Array:
@@ -37,15 +38,15 @@ def described(arrays: dict[str, Array]) -> str:
     return listing(shapes, 10) or "nothing"
 
 
-def thinned(values: Array, most: int) -> Array:
+def thinned[Rows: (Array, list[Any])](values: Rows, most: int) -> Rows:
     """At most `most` evenly spaced rows, without a copy."""
-    return values[:: -(-len(values) // most)]
+    return values[:: max(1, -(-len(values) // most))]
 
 
 def same_partition(first: Array, second: Array) -> bool:
     """Whether two labellings group the samples alike, whatever they call the groups."""
     (a, codes_a), (b, codes_b) = (np.unique(labels, return_inverse=True) for labels in (first, second))
-    return len(a) == len(b) == len(np.unique(codes_a * len(b) + codes_b))
+    return len(first) == len(second) and len(a) == len(b) == len(np.unique(codes_a * len(b) + codes_b))
 
 
 def as_text(labels: Array) -> Array:

@@ -4,8 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
-from suite.data.importing.discovery import suffix_of
-from suite.data.importing.options import Job
+from suite.data.importing.formats import READERS, suffix_of
 from suite.data.importing.vocabulary import ANGLE_WORDS, SIDE_WORDS, role
 from zoo.errors import ZooError, require
 
@@ -22,6 +21,8 @@ _MARK = re.compile(
 )
 _FIELDS = {"class": "[^/]+?", "angle": r"[-+]?\d+(?:\.\d+)?", "split": "[^/]+?", "channel": "[^/]+?"}
 _SEPARATORS = "_-. ,()"
+_DIGITS = re.compile(r"(\d+)")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 @dataclass(slots=True)
@@ -40,10 +41,29 @@ class Name:
     matched: bool = True
 
 
-def parse_name(file: str, job: Job) -> Name:
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts 2 before 10."""
+    pieces: list[str | int] = list(_DIGITS.split(name.lower()))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
+
+
+def class_prefix(name: Name, prefixes: tuple[str, ...], skip_words: int) -> str | None:
+    """The longest of `prefixes` that the name starts with, after `skip_words` words."""
+    match = _prefix_pattern(prefixes, skip_words).match(name.head)
+    return match[1] if match else None
+
+
+@functools.lru_cache(8)
+def _prefix_pattern(prefixes: tuple[str, ...], skip_words: int) -> re.Pattern[str]:
+    whole = (re.escape(text) + r"(?!\d)" * text[-1:].isdigit() for text in sorted(prefixes, key=len)[::-1])
+    return re.compile(rf"(?:[^-_. ,]+[-_. ,]+){{{skip_words}}}({'|'.join(whole)})")
+
+
+def parse_name(file: str, pattern: str | None) -> Name:
     suffix = suffix_of(file)
     path = file[: len(file) - len(suffix)]
-    rest, given = _apply(job.options.pattern, path) if job.options.pattern else (path, {})
+    rest, given = _apply(pattern, path) if pattern else (path, {})
     folder, _, stem = rest.rpartition("/")
     folders, split, channel, angles, view, among_clouds = _parse_folder(folder)
     head, own_split, own_channel, own_angles, own_view = _parse(stem)
@@ -69,11 +89,15 @@ def parse_name(file: str, job: Job) -> Name:
     return name
 
 
+# Most names differ only in their digits.
+_has_marks = functools.lru_cache(4096)(_MARK.search)
+
+
 def _parse(text: str) -> tuple[str, str | None, str | None, dict[str, float], str]:
     head, start, view = "", 0, text
     split = channel = None
     angles = {}
-    for mark in _MARK.finditer(text):
+    for mark in _MARK.finditer(text) if _has_marks(text.translate(_ZEROS)) else ():
         head = head or text[start : mark.start()].strip(_SEPARATORS)
         start = mark.end()
         if mark["split"]:
@@ -118,8 +142,6 @@ def _apply(pattern: str, path: str) -> tuple[str, dict[str, str] | None]:
 
 @functools.lru_cache(8)
 def _compile(pattern: str) -> re.Pattern[str]:
-    from suite.data.importing.formats import READERS
-
     bare = pattern[: -len(suffix)] if (suffix := suffix_of(pattern)) in (*READERS, ".*") else pattern
     pieces = re.split(r"(\{[^{}]*\}|\*+)", bare.replace("\\", "/"))
     fields = [piece[1:-1] for piece in pieces[1::2] if piece[0] == "{"]

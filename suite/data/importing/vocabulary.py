@@ -43,10 +43,15 @@ _COUNTER_WORDS = (
 FILLERS = frozenset(_COUNTER_WORDS.split()) | _ROLES["profile"] | _ROLES["cloud"]
 
 
+def spaced(name: str) -> str:
+    """'trainLabels' -> 'train labels'."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("dB", " db")).lower()
+
+
 @functools.lru_cache(4096)
 def words(name: str) -> tuple[str, ...]:
     """'trainLabels_2' -> ('train', 'labels')."""
-    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return tuple(re.findall(r"[^\W\d_]+", spaced(name)))
 
 
 @functools.lru_cache(4096)

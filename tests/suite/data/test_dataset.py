@@ -23,10 +23,10 @@ def test_arrays_go_straight_in():
 
 def test_lists_of_unequal_profiles_and_clouds_are_evened_out(capsys):
     clouds = [np.random.default_rng(0).random((size, 3)) for size in (5, 999)] * 10
-    dataset = suite.Dataset([[3, 1, 2], [5, 4, 6, 7, 8]] * 10, clouds, label=[0, 1] * 10)
+    dataset = suite.Dataset([[3, 1, 2], [5, 4, 6, 7, 8]] * 10, clouds, label=[0, 0, 1, 1] * 5)
     assert dataset.hrrp[:2, 0].tolist() == [[3, 1, 2, 1, 1], [5, 4, 6, 7, 8]]
     assert [len(np.unique(cloud, axis=0)) for cloud in dataset.points[:2]] == [5, 256]
-    assert "lengths differ by class" in capsys.readouterr().err
+    assert "padded at the far end" in capsys.readouterr().err
 
 
 def test_survey_coordinates_keep_their_detail():
@@ -72,7 +72,7 @@ def test_a_file_holds_everything_and_is_not_overwritten(here, echoes):
 
 def test_bad_files(here):
     np.savez("pickled.npz", hrrp=ROWS, label=[0, 1, 0, 1], classes=np.array(["a", "b"], object))
-    np.savez("future.npz", format=2, hrrp=ROWS, label=[0, 1, 0, 1], classes=["a", "b"])
+    np.savez("future.npz", format=3, hrrp=ROWS, label=[0, 1, 0, 1], classes=["a", "b"])
     (here / "cut.npz").write_bytes((here / "future.npz").read_bytes()[:300])
     np.savez("huge.npz", label=[0, 1], classes=["a", "b"])
     header = io.BytesIO()

@@ -54,7 +54,7 @@ def test_unlabelled_files_and_python_agree(run, command, here):
     assert len(json.loads((here / "p.json").read_text())) == 5
 
 
-def test_predict_refuses_what_does_not_fit_and_warns_of_decibels(run, capsys):
+def test_predict_refuses_what_does_not_fit_and_converts_decibels(run, capsys):
     record, dataset = run
     for samples, message in [
         (suite.Samples(np.ones((2, 99))), "trained on"),
@@ -62,8 +62,9 @@ def test_predict_refuses_what_does_not_fit_and_warns_of_decibels(run, capsys):
     ]:
         with pytest.raises(zoo.ZooError, match=message):
             suite.predict(record, samples)
-    suite.predict(record, suite.Samples(20 * np.log10(dataset.hrrp)))
-    assert "Is one in dB?" in capsys.readouterr().err
+    in_db = suite.predict(record, suite.Samples(20 * np.log10(dataset.hrrp)))
+    np.testing.assert_allclose(table(in_db), table(suite.predict(record, dataset)), atol=1e-4)
+    assert "was converted" in capsys.readouterr().err
 
 
 def test_eval_matches_classes_by_name(run, command):

@@ -16,7 +16,9 @@ def test_metrics_equal_scikit_learns(seed):
     label = random.integers(classes, size=count)
     predicted = np.where(random.random(count) < 0.5, label, random.integers(classes, size=count))
     confusion = confusion_matrix(label, predicted, classes)
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(label, predicted, average="macro")
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        label, predicted, labels=np.unique(label), average="macro"
+    )
     accuracy = metrics.accuracy_score(label, predicted)
     found = scores(confusion)
     assert found == pytest.approx({"accuracy": accuracy, "f1": f1, "precision": precision, "recall": recall})

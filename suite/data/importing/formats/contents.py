@@ -1,64 +1,44 @@
-"""What readers return, and the steps that they share."""
+"""What readers take and return."""
 
-import json
-import math
 import zipfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.data.dataset import MAX_BYTES
 from suite.data.importing.arrays import Array
-from suite.data.importing.options import Job, settle
-from zoo.errors import ZooError
-
-CHUNK = 2**21  # values converted at a time
-MAX_CLOUD_COLUMNS = 12
+from suite.data.importing.notes import Notes
+from suite.data.limits import check_size
+from suite.data.recipe import Recipe
 
 # A struct's field or a group's member is named `outer/inner`. An array of objects holds arrays of
 # unequal shapes. None stands for a value that cannot be read.
-Variables = dict[str, Array | None]
+type Variables = dict[str, Any]
+
+
+class Source(NamedTuple):
+    path: str
+    recipe: Recipe  # for its `encoding` and `bin_values`
+    note: Notes
 
 
 @dataclass
 class Table:
-    """`numbers` has every column, with NaN for an empty cell and in the columns that `texts` holds."""
-
     names: list[str]  # "" where a column has no heading
-    numbers: Array
-    texts: dict[int, Array]
+    numbers: Array  # every column, with NaN for an empty cell or a word
+    typed: dict[int, Array]  # the cells of the columns that may be labels, as text
+    words: set[int]  # which of those are not numbers
     lines: Array  # each row's line in the file
+    places: dict[str, list[int]] = field(default_factory=dict)  # the columns of each variable
 
 
-@dataclass
-class Workbook:
-    sheets: dict[str, Table]
-
-
-@dataclass
-class Sweep:
-    frequencies: Array  # Hz
-    values: Array  # (views, channels, frequencies)
-    channels: list[str]
-    angles: dict[str, Array]  # degrees, one a view
-
-
-@dataclass
-class Cloud:
-    points: Array  # (P, 3)
-
-
-Contents = Variables | Table | Workbook | Sweep | Cloud
-
-
-def check_size(path: str, claimed: int) -> None:
-    if claimed > MAX_BYTES:
-        raise ZooError(
-            f"{path} claims {claimed / 2**30:,.0f} GiB of data, past the limit of {MAX_BYTES >> 30} GiB."
-        )
+@dataclass(slots=True)
+class Contents:
+    arrays: Variables
+    table: Table | None = None  # that the arrays are columns of
+    sheets: Any = None  # of a workbook: each one's lines, as CSV
+    parsed: Any = None  # and the contents of those that were asked for
 
 
 def check_archive(path: str) -> None:
@@ -66,59 +46,37 @@ def check_archive(path: str) -> None:
         check_size(path, sum(member.file_size for member in archive.infolist()))
 
 
-def read_text(path: str, job: Job, errors: str = "strict") -> str:
-    check_size(path, Path(path).stat().st_size)
-    data = Path(path).read_bytes()
-    try:
-        return data.decode(job.options.encoding or json.detect_encoding(data), errors)
-    except (UnicodeError, LookupError) as error:
-        raise ZooError(
-            f"{path} is not {job.options.encoding or 'UTF-8'} text ({error}). Chinese Windows saves text as "
-            f"gbk, and Western Windows as cp1252. {settle('--encoding NAME')}"
-        ) from None
-
-
-def working_dtype(dtype: np.dtype[Any], shape: Sequence[int]) -> np.dtype[Any]:
-    """Single precision for a large array of profiles, which ends up so anyway. Clouds keep their digits."""
-    if math.prod(shape) <= CHUNK or dtype.kind not in "fc":
-        return dtype
-    narrow_side = min(shape) if len(shape) == 2 else shape[-1]
-    if len(shape) == 1 or 3 <= narrow_side <= MAX_CLOUD_COLUMNS:
-        return dtype
-    return np.dtype(np.complex64 if dtype.kind == "c" else np.float32)
-
-
-def read_values(read: Callable[[int], bytes], dtype: np.dtype[Any], shape: Sequence[int]) -> Array:
-    """The flat values of an array from a stream, never holding a large one in double precision."""
-    count = math.prod(shape)
-    if count <= CHUNK:
-        return np.frombuffer(read(count * dtype.itemsize), dtype, count)
-    values = np.empty(count, working_dtype(dtype, shape))
-    for start in range(0, count, CHUNK):
-        size = min(CHUNK, count - start)
-        values[start : start + size] = np.frombuffer(read(size * dtype.itemsize), dtype, size)
-    return values
-
-
-def flatten(value: Any, name: str = "") -> Variables:
+def flatten(value: Any, name: str = "", counts: Iterable[int] = ()) -> Variables:
     """Nested dictionaries, lists and arrays as variables. A list of records gives one variable a field."""
-    if isinstance(value, np.ndarray) and value.dtype.names:
-        value = {field: value[field] for field in value.dtype.names}
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "biufcU":
+            return {name: value}
+        if value.dtype.names:
+            value = {field: value[field] for field in value.dtype.names}
+        elif (
+            value.dtype.kind == "O" and value.ndim == 2 and min(value.shape) > 1 and value.size not in counts
+        ):
+            value = {
+                j + 1: column for j, column in enumerate(value.T)
+            }  # a row a sample, and a column a field
+        elif value.dtype.kind == "O":
+            value = list(value.ravel("F"))  # as MATLAB counts
     if isinstance(value, dict):
-        prefix = f"{name}/" if name else ""
-        return {k: v for key, inner in value.items() for k, v in flatten(inner, f"{prefix}{key}").items()}
-    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
-        # A cell array with a row for each sample and a column for each field.
-        if value.ndim == 2 and min(value.shape) > 1:
-            return flatten({str(j + 1): column for j, column in enumerate(value.T)}, name)
-        value = list(value.ravel())
+        found: Variables = {}
+        for key, inner in value.items():
+            # Cells are a sample each if another variable has a value for each.
+            others = (
+                np.size(other) for other in value.values() if other is not inner and hasattr(other, "size")
+            )
+            found |= flatten(inner, f"{name}/{key}" if name else str(key), others)
+        return found
     if isinstance(value, list | tuple):
         records = [flatten(item, name) for item in value]
         keys = dict.fromkeys(key for record in records for key in record)
         return records[0] if len(records) == 1 else {k: _stack([r.get(k) for r in records]) for k in keys}
     array = np.asarray(value)
     if array.dtype.kind == "S":
-        array = np.char.decode(array)
+        array = np.strings.decode(array, "utf-8", "backslashreplace")
     return {name: array if array.dtype.kind in "biufcU" else None}
 
 
@@ -129,7 +87,4 @@ def _stack(items: list[Any]) -> Array | None:
     if all(item.ndim == 0 or item.size == 0 for item in items):
         missing = "" if any(item.dtype.kind == "U" for item in items) else np.nan
         return np.array([item.item() if item.size else missing for item in items])
-    stack = np.empty(len(items), object)
-    for row, item in enumerate(items):
-        stack[row] = item
-    return stack
+    return np.fromiter(items, object, len(items))

@@ -1,27 +1,27 @@
 """FEKO's far-field export, .ffe: one block for each frequency and incident direction."""
 
-import io
 import re
 
 import numpy as np
 
-from suite.data.importing.formats.contents import Sweep, read_text
-from suite.data.importing.options import Job
+from suite.data.importing.formats.contents import Contents, Source
+from suite.data.importing.formats.text import read_lines
 from zoo.errors import ZooError, require
 
 _COLUMNS = ("theta", "phi", "re(etheta)", "im(etheta)", "re(ephi)", "im(ephi)")
 
-Direction = tuple[float, float]
+type Direction = tuple[float, float]
 
 
-def read_ffe(path: str, job: Job) -> Sweep:
+def read_ffe(source: Source) -> Contents:
+    path = source.path
     views: dict[Direction, dict[float, tuple[complex, complex]]] = {}
     lit: set[Direction] = set()
     frequency: float | None = None
     incident: Direction | None = None
     places: list[int] = []
     width = 0
-    for number, line in enumerate(io.StringIO(read_text(path, job, errors="replace"), newline=None), 1):
+    for number, line in enumerate(read_lines(source, errors="replace"), 1):
         line = line.strip().lower()
         if not line or line.startswith(("##", "**")):
             continue
@@ -54,20 +54,19 @@ def read_ffe(path: str, job: Job) -> Sweep:
             )
             view[frequency] = complex(*field[:2]), complex(*field[2:])
         else:
-            job.note("Took only the backscatter rows of the bistatic blocks.")
-        require(
-            views and lit <= views.keys(),
-            f"{path} is empty, cut short or lacks the backscatter of some directions.",
-        )
+            source.note("Took only the backscatter rows of the bistatic blocks.")
+    require(
+        views and lit <= views.keys(), f"{path} is empty, cut short or lacks the backscatter of a direction."
+    )
     frequencies = sorted(set().union(*views.values()))
     for direction, view in views.items():
         require(
             len(view) == len(frequencies),
             f"{path} is cut short: direction {direction} has {len(view)} of {len(frequencies)} frequencies.",
         )
-    values = np.array([[view[f] for f in frequencies] for view in views.values()]).transpose(0, 2, 1)
-    thetas, phis = np.array(list(views)).T
-    return Sweep(np.array(frequencies), values, ["Etheta", "Ephi"], {"theta": thetas, "phi": phis})
+    fields = np.array([[view[f] for f in frequencies] for view in views.values()]).transpose(2, 0, 1)
+    arrays = (np.array(frequencies), *fields, *np.array(list(views)).T)
+    return Contents(dict(zip(("frequency", "Etheta", "Ephi", "theta", "phi"), arrays, strict=True)))
 
 
 def _direction(theta: float, phi: float) -> Direction:

@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from suite.data.importing.formats.contents import Variables, check_archive, check_size, flatten
-from suite.data.importing.options import Job
+from suite.data.importing.formats.contents import Contents, Source, check_archive, flatten
+from suite.data.limits import check_size
 from zoo.errors import ZooError
 
 
-def read_pt(path: str, job: Job) -> Variables:
-    if zipfile.is_zipfile(path):
+def read_pt(source: Source) -> Contents:
+    if zipfile.is_zipfile(path := source.path):
         check_archive(path)
     try:
-        return flatten(_to_numpy(path, torch.load(path, map_location="cpu", weights_only=True)))
+        return Contents(flatten(_to_numpy(path, torch.load(path, map_location="cpu", weights_only=True))))
     except pickle.UnpicklingError:
         raise ZooError(
             f"{path} is empty, damaged or holds pickled Python objects, which could run code. "

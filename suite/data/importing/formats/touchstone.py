@@ -1,31 +1,31 @@
 """Touchstone sweeps from a network analyser or a solver."""
 
 import io
+import re
 from pathlib import Path
 
 # Not `skrf.Network`, which first tries to unpickle the file.
 from skrf.io.touchstone import Touchstone
 
-from suite.data.importing.formats.contents import Sweep, read_text
-from suite.data.importing.options import Job
+from suite.data.importing.formats.contents import Contents, Source
+from suite.data.importing.formats.text import read_lines
 from zoo.errors import require
 
 
-def read_touchstone(path: str, job: Job) -> Sweep:
-    text = io.StringIO(read_text(path, job, errors="replace"), newline=None)
-    # Without that line the parser would assume magnitudes and angles.
+def read_touchstone(source: Source) -> Contents:
+    path, text = source.path, "".join(read_lines(source, errors="replace"))
+    # Without that line the parser would assume magnitudes and angles, and it takes the fields by place.
     require(
-        any(line.lstrip().startswith("#") for line in text),
-        f"{path} is empty or lacks Touchstone's option line, such as '# Hz S RI R 50'.",
+        re.search(r"(?im)^\s*#(\s*[kmg]?hz(\s+[syzgh]\b.*)?)?\s*$", text),
+        f"{path} is empty, or its option line is missing or leaves out a field, as scikit-rf does not allow. "
+        "Write it in full, such as '# Hz S RI R 50'.",
     )
-    text.seek(0)
-    text.name = Path(path).name
-    file = Touchstone(text)
-    count = len(file.f)
-    require(
-        file.frequency_nb in (None, count),
-        f"{path} is cut short: it has {count} of its {file.frequency_nb} frequencies.",
+    stream = io.StringIO(re.sub(r"(?is)\[begin information\].*?\[end information\]", "", text))
+    stream.name = Path(path).name
+    file = Touchstone(stream)
+    count, ports = len(file.f), range(file.s.shape[1])
+    stated = file.frequency_nb or count
+    require(stated == count, f"{path} is cut short: it has {count} of its {stated} frequencies.")
+    return Contents(
+        {"frequency": file.f} | {f"S{a + 1}{b + 1}": file.s[:, a, b] for a in ports for b in ports}
     )
-    ports = range(1, file.s.shape[1] + 1)
-    names = [f"S{to}{source}" for to in ports for source in ports]
-    return Sweep(file.f, file.s.reshape(count, len(names)).T[None], names, {})

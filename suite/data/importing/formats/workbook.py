@@ -1,37 +1,38 @@
-"""Excel workbooks."""
+"""Excel workbooks. Each sheet becomes lines of CSV."""
 
-import contextlib
-from pathlib import Path
+import zipfile
+from contextlib import closing
 
 import openpyxl
 
-from suite.data.importing.formats.contents import Workbook, check_archive
-from suite.data.importing.formats.grid import number, parse_grid, trimmed
-from suite.data.importing.options import Job, listing, settle
-from suite.data.importing.vocabulary import side
-from zoo.errors import require, unknown
+from suite.data.importing.formats.contents import Contents, Source, check_archive
+from suite.data.importing.formats.text import as_line
+from zoo.errors import require
 
 
-def read_xlsx(path: str, job: Job) -> Workbook:
-    check_archive(path)
-    grids = {}
-    with contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-        wanted = job.options.variable if len(book.worksheets) > 1 else None
-        if wanted and wanted not in book.sheetnames:
-            raise unknown(f"sheet of {path},", wanted, book.sheetnames)
-        for sheet in [book[wanted]] if wanted else book.worksheets:
+def read_xlsx(source: Source) -> Contents:
+    check_archive(source.path)
+    with zipfile.ZipFile(source.path) as archive:
+        has_formulas = any(b"</f>" in archive.read(name) for name in archive.namelist() if "sheets/" in name)
+    sheets, formulas = _cells(source.path, True), _cells(source.path, False) if has_formulas else {}
+    lines = {}
+    for title, rows in sheets.items():
+        for saved, typed in zip(rows, formulas.get(title, ()), strict=False):
+            for cell, formula in zip(saved, typed, strict=True):
+                if formula.data_type == "f":
+                    require(
+                        cell.value is not None or cell.data_type != "n",
+                        f"{source.path}: {title} {formula.coordinate} is a formula with no saved value. "
+                        "Open the workbook in a spreadsheet program and save it again.",
+                    )
+        width = max(map(len, rows), default=0)
+        texts = (["" if cell.value is None else str(cell.value) for cell in row] for row in rows)
+        lines[title] = [as_line(cells + [""] * (width - len(cells))) for cells in texts]
+    return Contents({}, sheets=lines, parsed={})
+
+
+def _cells(path: str, values: bool) -> dict[str, list[tuple]]:
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=values)) as book:
+        for sheet in book.worksheets:
             sheet.reset_dimensions()  # the stated size is often wrong
-            rows = (["" if cell is None else str(cell) for cell in row] for row in sheet.values)
-            grid = [(line, cells) for line, cells in enumerate(map(trimmed, rows), 1) if cells]
-            if sum(number(cell, True) is not None for _, cells in grid[:100] for cell in cells) >= 8:
-                grids[sheet.title] = grid
-            elif grid:
-                job.note(
-                    "Ignored, as sheets without a table of numbers", [f"{Path(path).name} {sheet.title}"]
-                )
-    require(grids, f"{path} holds no table of numbers.")
-    require(
-        len(grids) == 1 or all(map(side, grids)),
-        f"{path} has several sheets of numbers: {listing(grids)}. {settle('--variable SHEET')}",
-    )
-    return Workbook({title: parse_grid(path, grid.__iter__, job) for title, grid in grids.items()})
+        return {sheet.title: list(sheet.iter_rows()) for sheet in book.worksheets}

@@ -5,6 +5,7 @@ import pytest
 from pypcd4 import PointCloud
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.recipe import Recipe
 from tests.suite.data.importing.writers import save, synthetic
 from zoo.errors import ZooError
 
@@ -55,7 +56,9 @@ def test_a_cloud_gives_the_same_points_whatever_else_is_imported(tmp_path):
         write(tmp_path / f"{name}_{i}.npy", cloud(size, i))
     dataset = import_dataset(tmp_path).dataset
     for i, (points, size) in enumerate(zip(dataset.points, sizes, strict=True)):
-        assert np.array_equal(import_samples(tmp_path / dataset.source[i], points=256).points[0], points)
+        assert np.array_equal(
+            import_samples(tmp_path / dataset.source[i], like=Recipe(points=256)).points[0], points
+        )
         assert len(np.unique(points, axis=0)) == min(size, 256)
         # They are the cloud's own points, all moved alike.
         original = cloud(size, i)
@@ -124,12 +127,12 @@ def test_damaged_clouds_are_named(suffix, tmp_path):
     path = write(tmp_path / f"a{suffix}", cloud(50))
     path.write_bytes(path.read_bytes()[: -32 if suffix != ".csv" else -14])
     with pytest.raises(ZooError, match=rf"a\{suffix}.*cut short"):
-        import_samples(path, points=16)
+        import_samples(path, like=Recipe(points=16))
     if suffix != ".las":
         points = cloud(50)
         points[6, 1] = np.nan
         with pytest.raises(ZooError, match=rf"a\{suffix}: point 7 is NaN"):
-            import_samples(write(path, points), points=16)
+            import_samples(write(path, points), like=Recipe(points=16))
 
 
 @pytest.mark.parametrize("suffix", [".ply", ".pcd", ".las"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.recipe import Recipe
 from tests.suite.data.importing.writers import assert_same, save, synthetic
 from zoo.errors import ZooError
 
@@ -35,7 +36,7 @@ def write(tmp_path, *columns, name="all.npy"):
 def test_labels_are_found_and_indices_set_aside(columns, name, tmp_path):
     path = write(tmp_path, *columns, name=name)
     assert_same(read(path), T, "")
-    assert np.array_equal(import_samples(path, cells=48).hrrp[:, 0], T.hrrp)
+    assert np.array_equal(import_samples(path, like=Recipe(cells=48)).hrrp[:, 0], T.hrrp)
 
 
 @pytest.mark.parametrize("angles", [T.aspect, np.radians(T.aspect), INDEX % 15 * 10.0, INDEX % 15 / 100])
@@ -43,9 +44,9 @@ def test_an_unnamed_angle_column_is_put_to_the_user(angles, tmp_path):
     path = write(tmp_path, T.label, angles, T.hrrp)
     with pytest.raises(ZooError, match=r"all\.npy.*column 2 has.*--angle-column 2"):
         read(path)
-    assert np.array_equal(read(path, angle_column=2).aspect_deg, angles)
+    assert np.array_equal(read(path, angle_column=2, angle_unit="deg").aspect_deg, angles)
     assert_same(read(path, label_column="first", cell_columns="3:last"), T, "")
-    assert np.array_equal(import_samples(path, cells=48).hrrp[:, 0], T.hrrp)
+    assert np.array_equal(import_samples(path, like=Recipe(cells=48)).hrrp[:, 0], T.hrrp)
 
 
 def test_a_missing_label_is_named(tmp_path):
@@ -86,7 +87,7 @@ def test_one_hot_and_numbered_labels_agree_across_files(tmp_path):
 @pytest.mark.parametrize("columns", [(ONE_HOT, T.hrrp), (T.label, T.hrrp), (T.hrrp, T.label)])
 def test_a_trained_model_sets_aside_labels_even_of_one_row(rows, columns, tmp_path):
     path = save(tmp_path / "a.npy", np.column_stack(columns)[rows])
-    assert np.array_equal(import_samples(path, cells=48).hrrp[:, 0], T.hrrp[rows])
+    assert np.array_equal(import_samples(path, like=Recipe(cells=48)).hrrp[:, 0], T.hrrp[rows])
 
 
 def test_padding_and_aligned_peaks_are_cells(tmp_path):

@@ -36,5 +36,6 @@ def test_every_option_is_on_the_command_line():
         "path",
         "out",
         "force",
+        "save_recipe",
         *ImportOptions.model_fields,
     }

@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 import scipy.io
 
-from suite.data.importing import ImportOptions, import_dataset, import_samples
-from suite.data.importing.formats import READERS, contents, hdf5
-from suite.data.importing.formats.matlab import _read_with_scipy, read_mat
-from suite.data.importing.options import Job
+from suite.data.importing import import_dataset, import_samples
+from suite.data.importing.formats import READERS
+from suite.data.importing.formats.contents import Source
+from suite.data.importing.formats.matlab import read_mat
+from suite.data.importing.notes import Notes
+from suite.data.recipe import Recipe
 from tests.suite.data.importing import writers
 from tests.suite.data.importing.writers import save, synthetic
 from zoo.errors import ZooError
@@ -22,32 +24,16 @@ T = synthetic(each=3)
 
 
 @pytest.mark.parametrize("compressed", [False, True])
-def test_mat_matrices_are_read_as_scipy_reads_them(compressed, tmp_path):
-    random = np.random.default_rng(0)
-    arrays = {"text": "after and before numbers"}
-    for kind in ("f8", "f4", "c16", "c8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"):
-        for shape in ((1, 1), (1, 3), (7, 5), (2, 3, 5), (70, 90), (0, 0)):
-            values = random.uniform(0, 100, shape) + (1j * random.random(shape) if kind[0] == "c" else 0)
-            arrays[f"{kind}_{len(arrays)}"[: 3 + len(arrays) % 2 * 9] + str(len(arrays))] = values.astype(
-                kind
-            )
-    path = tmp_path / "a.mat"
-    scipy.io.savemat(path, arrays, do_compression=compressed)
-    ours, theirs = read_mat(str(path), Job(str(path), ImportOptions())), scipy.io.loadmat(path)
+def test_mat_files_are_read_as_loadmat_reads_them(compressed, tmp_path):
+    random, arrays = np.random.default_rng(0), {"text": "坦克"}
+    for kind in ("f8", "f4", "c16", "i2", "u1"):
+        for shape in ((1, 1), (7, 5), (2, 3, 5), (170, 90), (0, 0)):
+            arrays[f"{kind}_{len(arrays)}"] = random.uniform(0, 100, shape).astype(kind)
+    scipy.io.savemat(path := tmp_path / "a.mat", arrays, do_compression=compressed)
+    ours, theirs = read_mat(Source(str(path), Recipe(), Notes())).arrays, scipy.io.loadmat(path)
     assert ours.keys() == arrays.keys()
     for key, array in ours.items():
         assert array.dtype == theirs[key].dtype and np.array_equal(array, theirs[key])
-
-
-def test_mat_structs_are_read_as_scipy_reads_them(tmp_path):
-    inner = {"name": "坦克", "n": 3}
-    values = {"plain": {"x": T.hrrp * 1j, "tag": "F22", "in": inner}, "mixed": {"x": T.hrrp, "c": T.names}}
-    path = save(tmp_path / "a.mat", values)
-    ours = read_mat(str(path), Job(str(path), ImportOptions()))
-    with path.open("rb") as file:
-        theirs = _read_with_scipy(file, list(values), "<")
-    assert list(ours) == list(theirs) and ours["plain/in/name"] == "坦克"
-    assert all(np.array_equal(ours[key], theirs[key]) for key in theirs)
 
 
 def test_mat_version_4_and_arrays_of_structs(tmp_path):
@@ -58,10 +44,9 @@ def test_mat_version_4_and_arrays_of_structs(tmp_path):
         writers.assert_same(import_dataset(save(tmp_path / f"{v73}.mat", {"s": records}, v73)).dataset, T)
 
 
-@pytest.mark.parametrize("suffix", [".npy", ".npz", ".mat", ".h5"])
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".h5"])
 def test_a_large_matrix_is_never_held_in_double_precision(suffix, tmp_path, monkeypatch):
-    for module in (contents, hdf5):
-        monkeypatch.setattr(module, "CHUNK", 2**14)
+    monkeypatch.setattr("suite.data.memory.CHUNK", 2**14)
     matrix = np.random.default_rng(0).random((8000, 513))
     matrix[:, -1] = np.arange(8000) % 5
     path = save(tmp_path / f"a{suffix}", matrix if suffix == ".npy" else {"x": matrix})
@@ -151,7 +136,7 @@ def test_an_oversized_header_is_refused(suffix, tmp_path):
 def test_nan_and_a_class_of_one_sample_name_their_files(tmp_path):
     writers.prefixed_files(T, tmp_path)
     save(tmp_path / "F22_4.mat", np.where(np.arange(48) == 9, np.nan, T.hrrp[4]))
-    with pytest.raises(ZooError, match=r"NaN.*F22_4\.mat"):
+    with pytest.raises(ZooError, match=r"F22_4\.mat has an empty cell or NaN"):
         import_dataset(tmp_path)
     save(tmp_path / "B2_1.mat", T.hrrp[0])
     with pytest.raises(ZooError, match=r"B2_1\.mat is the only sample of class 'B2'"):

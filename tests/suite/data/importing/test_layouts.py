@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from suite.data.conform import conform
 from suite.data.dataset import Dataset
 from suite.data.importing import ImportOptions, import_dataset, import_samples
 from suite.data.npz import save_dataset
+from suite.data.recipe import Recipe
 from tests.suite.data.importing.writers import LAYOUTS, assert_same, matrix_a_class, save, synthetic
 from zoo.errors import ZooError
 
@@ -12,6 +14,10 @@ T = synthetic()
 
 def read(path, **options):
     return import_dataset(path, ImportOptions(**options)).dataset
+
+
+def for_run(path, recipe):
+    return conform(import_samples(path, like=recipe), recipe, None, ()).hrrp
 
 
 def names(dataset):
@@ -26,10 +32,10 @@ def test_a_layout_comes_back_without_options_and_alike_for_a_trained_model(layou
     assert_same(dataset, T, expected)
     assert dataset.name == path.stem
     assert len(set(dataset.source)) == len(dataset)
-    samples = import_samples(path, cells=48, channels=1)
+    samples = import_samples(path, like=Recipe(cells=48, channel_count=1))
     assert np.array_equal(samples.hrrp, dataset.hrrp)
     assert samples.source.tolist() == dataset.source.tolist()
-    assert import_dataset(path, cells=48, channels=1).dataset.digest() == dataset.digest()
+    assert import_dataset(path, like=Recipe(cells=48, channel_count=1)).dataset.digest() == dataset.digest()
 
 
 @pytest.mark.parametrize(
@@ -188,12 +194,15 @@ def test_unequal_lengths_are_padded_with_their_own_floor(by_class, tmp_path):
         save(tmp_path / "files" / c / f"{i:02}.npy", cells[i])
     expected = [np.pad(profile, (0, 48 - len(profile)), constant_values=profile.min()) for profile in cells]
     for path in (tmp_path / "files", save(tmp_path / "cells.mat", {"hrrp": cells, "label": T.label})):
-        imported = import_dataset(path)
-        assert np.array_equal(imported.dataset.hrrp[:, 0], expected)
-        assert any("lengths differ by class" in note for note in imported.notes) == by_class
-    assert np.array_equal(
-        import_samples(tmp_path / "files" / T.names[47] / "47.npy", cells=48).hrrp[0, 0], expected[47]
-    )
+        if by_class:
+            with pytest.raises(ZooError, match=r"lengths differ by class.*--cell-columns 1:42"):
+                read(path)
+        else:
+            dataset = read(path)
+            assert np.array_equal(dataset.hrrp[:, 0], expected)
+            assert np.array_equal(
+                for_run(tmp_path / "files" / T.names[47] / "47.npy", dataset.recipe)[0, 0], expected[47]
+            )
     assert np.array_equal(read(tmp_path / "files", cell_columns="1:42").hrrp[:, 0], db[:, :42])
 
 
@@ -247,8 +256,8 @@ def test_a_dataset_file_passes_unchanged(tmp_path):
     )
     save_dataset(dataset, tmp_path / "own.npz")
     assert read(tmp_path / "own.npz").digest() == dataset.digest()
-    samples = import_samples(tmp_path / "own.npz", cells=50)
-    assert samples.hrrp.shape == (48, 1, 50)
+    samples = import_samples(tmp_path / "own.npz", like=Recipe(cells=50))
+    assert samples.hrrp.shape == (48, 1, 48)
     assert samples.source[0] == "own.npz row 1"
 
 
@@ -265,12 +274,14 @@ def test_litter_is_skipped_and_other_files_are_noted(tmp_path):
 
 def test_a_trained_model_takes_one_profile_or_one_class_and_refuses_longer_ones(tmp_path):
     path = save(tmp_path / "F_22_az30.mat", T.hrrp[0])
-    assert np.array_equal(import_samples(path, cells=48, channels=1).hrrp, T.hrrp[None, :1])
-    assert import_dataset(path, cells=48).dataset.classes == ["F_22"]
+    assert np.array_equal(import_samples(path, like=Recipe(cells=48, channel_count=1)).hrrp, T.hrrp[None, :1])
+    assert import_dataset(path, like=Recipe(cells=48)).dataset.classes == ["F_22"]
     for array in (T.hrrp[0], T.hrrp[:30]):
-        with pytest.raises(ZooError, match=r"long\.npy has profiles of 48 cells, but the model takes 40"):
-            import_samples(save(tmp_path / "long.npy", array), cells=40)
-    with pytest.raises(ZooError, match="the model takes 2"):
-        import_samples(path, cells=48, channels=2)
+        with pytest.raises(ZooError, match=r"long has profiles of 48 cells, but the run was trained on 40"):
+            for_run(save(tmp_path / "long.npy", array), Recipe(cells=40, channel_count=1))
+    with pytest.raises(ZooError, match="was trained on 2"):
+        for_run(path, Recipe(cells=48, channel_count=2))
     noise = np.random.default_rng(0).random((50, 20), np.float32)
-    assert np.array_equal(import_samples(save(tmp_path / "noise.npy", noise), cells=50).hrrp[:, 0], noise.T)
+    assert np.array_equal(
+        import_samples(save(tmp_path / "noise.npy", noise), like=Recipe(cells=50)).hrrp[:, 0], noise.T
+    )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.recipe import Recipe
 from suite.simulate.pec3 import SOLVED, pec3
 from suite.simulate.range_profile import LIGHT_SPEED, range_profiles
 from tests.suite.data.importing.writers import save
@@ -78,9 +79,9 @@ def test_field_components_become_channels(tmp_path):
     hrrp = import_samples(path).hrrp[0]
     assert hrrp.argmax(1).tolist() == [200, 300]
     np.testing.assert_allclose(hrrp.max(1), [1, 0.5], rtol=1e-5)
-    assert import_samples(path, ImportOptions(channels="Ephi"), cells=256).hrrp.argmax() == 150
+    assert import_samples(path, ImportOptions(channels="Ephi"), like=Recipe(cells=256)).hrrp.argmax() == 150
     with pytest.raises(ZooError, match="--channels"):
-        import_samples(path, cells=512, channels=1)
+        import_samples(path, like=Recipe(cells=512, channel_count=1))
 
 
 def test_the_user_chooses_among_ports(tmp_path):

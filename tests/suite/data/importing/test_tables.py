@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.recipe import Recipe
 from tests.suite.data.importing.writers import assert_same, frame, synthetic
 from zoo.errors import ZooError
 
@@ -118,7 +119,7 @@ def test_two_label_columns(tmp_path):
 )
 def test_one_profile(text, tmp_path):
     (tmp_path / "one.txt").write_text(text)
-    assert np.array_equal(import_samples(tmp_path / "one.txt", cells=24).hrrp, T.hrrp[None, :1])
+    assert np.array_equal(import_samples(tmp_path / "one.txt", like=Recipe(cells=24)).hrrp, T.hrrp[None, :1])
 
 
 def changed(line, column, value):
