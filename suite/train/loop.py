@@ -34,9 +34,13 @@ def seeded(*seed: int) -> Iterator[None]:
     """Seed torch, NumPy and `random` inside the block, and give the caller's streams back after it."""
     number = int(np.random.SeedSequence(seed).generate_state(1)[0])
     numpy_state, python_state = np.random.get_state(), random.getstate()
-    with torch.random.fork_rng([torch.cuda.current_device()] if torch.cuda.is_initialized() else []):
-        for seeder in (torch.manual_seed, np.random.seed, random.seed):
-            seeder(number)
+    # Not `torch.manual_seed`, which also seeds GPUs whose state cannot be saved: others, and any not started.
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(gpus):
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
+            generator.manual_seed(number)
+        np.random.seed(number)
+        random.seed(number)
         try:
             yield
         finally:

@@ -296,6 +296,6 @@ def test_tf32_is_off_while_the_suite_works_on_a_gpu(setting, monkeypatch):
         with working_on(torch.device("cuda")):
             assert not cudnn.allow_tf32 and not matmul.allow_tf32
             assert "tf32" not in (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision, matmul.fp32_precision)
-        assert cudnn.allow_tf32 and matmul.allow_tf32 == (setting == "tf32")
+        assert cudnn.allow_tf32 and matmul.fp32_precision == setting
     finally:
         matmul.allow_tf32 = False
