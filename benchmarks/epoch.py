@@ -2,7 +2,7 @@
 
 The plain loop is handed its batches on the device, already augmented.
 
-python -m benchmarks.epoch [--device cuda]
+python -m benchmarks.epoch [--device cuda] [--shots N]
 """
 
 import torch
@@ -20,8 +20,10 @@ from tests.reference.flagship import Flagship
 
 
 def main() -> None:
-    args = arguments(__doc__, rounds=9)
-    plan = Planner().plan(Request("cnn-transformer", "dgcnn", "bica", epochs=args.rounds + 5))
+    args = arguments(__doc__, rounds=9, shots=0)
+    plan = Planner().plan(
+        Request("cnn-transformer", "dgcnn", "bica", epochs=args.rounds + 5, shots=args.shots or None)
+    )
     model = plan.build_model()
     textbook = Flagship(model).to(args.device)
     training, (validation, answers) = (

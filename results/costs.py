@@ -1,6 +1,6 @@
-"""Time every row of a dataset in three passes, and keep its quickest: a shared machine slows down in spells.
+"""Time every row of some datasets in three passes, and keep the quickest: a shared machine slows in spells.
 
-python -m results.costs DATA [--device cuda] [--optimize]
+python -m results.costs DATA... [--device cuda] [--optimize] [--missing]
 """
 
 import argparse
@@ -25,18 +25,20 @@ def quickest(costs: list[Cost]) -> Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("data", nargs="+")
+    parser.add_argument("--device", type=pick_device, default="cpu")
     parser.add_argument("--optimize", action="store_true")
+    parser.add_argument("--missing", action="store_true", help="one pass, over rows that lack the figure")
+    parser.add_argument("--runs", default=RUNS)
     args = parser.parse_args()
-    runs = {run.folder: run for run in Store(RUNS).runs()[0] if run.record.data == args.data}
+    runs = {run.folder: run for run in Store(args.runs).runs()[0] if run.record.data in args.data}
     costs = defaultdict(list)
-    for _ in range(PASSES):
-        timed = measure_runs([*runs.values()], pick_device(args.device), again=True, optimize=args.optimize)
-        for run in timed:
+    for _ in range(1 if args.missing else PASSES):
+        for run in measure_runs([*runs.values()], args.device, not args.missing, args.optimize):
             costs[run.folder].append(run.record.cost)
     for folder, found in costs.items():
         runs[folder].amend(partial(Record.with_cost, cost=quickest(found)))
+    print(f"{len(costs)} of {len(runs)} runs have their latency.")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def to_proto(
     logging.disable(logging.ERROR)  # the exporter reports on its own internals
     try:
         with warnings.catch_warnings(), ops.plain(), torch.no_grad():
-            # Remarks that two inputs share their batch, and that torch's recurrent layers cache their weights.
+            # Remarks that two inputs share their batch, and that recurrent layers cache their weights.
             warnings.filterwarnings("ignore", r"# The axis name: batch|The tensor attributes .*_flat_weights")
             program = torch.onnx.export(
                 model,
