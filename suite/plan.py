@@ -153,8 +153,8 @@ class Planner:
         if key not in self._splits:
             self._splits[key] = split = key[0].split(request.split)
             remember_location(source, data_hash)
-            if found := str(split.guard):
-                console.print(f"{dataset.name}, split {split.name}: {found}", soft_wrap=True)
+            if split.findings:
+                console.print(f"{dataset.name}, split {split.name}: {split.findings}", soft_wrap=True)
         return dataset, data_hash, self._splits[key]
 
 

@@ -94,7 +94,6 @@ def _print(summary: dict[str, Any]) -> None:
 
 
 def _class_table(summary: dict[str, Any]) -> Table:
-    from suite.data.recipe import Guard
     from suite.data.summary import NEAR
 
     counts, split = summary["counts"], summary.get("split")
@@ -113,7 +112,7 @@ def _class_table(summary: dict[str, Any]) -> Table:
             notes.append(
                 f"Near-duplicates: test profiles that correlate with a training profile by {NEAR} or more."
             )
-        notes += filter(None, [str(Guard(**split["guard"]))])
+        notes += filter(None, [split["findings"]])
         if split["moved"]:
             notes.append(f"{split['moved']:,} rows were moved to the side that holds a copy of them.")
     cells = [[str(value) for value in row] for row in zip(*columns.values(), strict=True)]

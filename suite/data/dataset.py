@@ -62,7 +62,7 @@ class Dataset(Samples):
         return not files or any(reading.sequence for reading in files)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """The samples, their labels and what a split reads, under the keys of the dataset file and this constructor."""
+        """The samples, labels and what a split reads, under the keys of the file and the constructor."""
         arrays = {
             **self.modalities,
             "label": self.label,

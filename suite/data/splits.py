@@ -34,6 +34,13 @@ class Split:
     moved: int  # rows taken from their own side to join a copy on an earlier one
     guard: Guard  # what the leak guard found
     guarded: str | None  # a hash of the sides, if near copies or found recordings changed them
+    instead_of: str | None = None  # the usual split, if they ruled it out
+
+    @property
+    def findings(self) -> str:
+        """In words, or empty if the guard found nothing."""
+        unused = f" The split {self.instead_of} would part them, so it is not used." * bool(self.instead_of)
+        return str(self.guard) and f"{self.guard}{unused} {_OVERRIDE}"
 
 
 class Splitter:
@@ -46,15 +53,28 @@ class Splitter:
 
     def split(self, spec: str | None = None) -> Split:
         """By "angle:B", "random" or "given", with all copies of a view on one side."""
-        dataset, ties = self.dataset, self.ties
-        name = self._default() if spec is None else _split_name(dataset, spec)
+        dataset = self.dataset
+        name = self._usual() if spec is None else _split_name(dataset, spec)
         if dataset.hrrp is not None and not self.independent:
             check_lengths(dataset.name, unpadded_lengths(dataset.hrrp), dataset.label, f" {_OVERRIDE}")
-        require(
-            not self._scatters(name),
-            f"The split {name} of {dataset.name} scatters the rows of one sequence, which are near copies, "
-            f"over several sides. Use --split random, which cuts sequences in time. {_OVERRIDE}",
-        )
+        if spec is None and self._is_unsafe(name):
+            split = replace(self._made("random"), instead_of=name)
+        else:
+            require(
+                not self._scatters(name),
+                f"The split {name} of {dataset.name} scatters the rows of one sequence, which are near "
+                f"copies, over several sides. Use --split random, which cuts sequences in time. {_OVERRIDE}",
+            )
+            split = self._made(name)
+        _check(dataset, split, len(dataset) - int(self.ties.view.max()) - 1, by_default=spec is None)
+        return split
+
+    def views(self) -> Index:
+        """`Split.view` for a dataset that is scored whole."""
+        return _with_time_blocks(self.ties.view, self.ties.recordings, np.zeros(len(self.dataset), np.int8))
+
+    def _made(self, name: str) -> Split:
+        dataset, ties = self.dataset, self.ties
         sides = _sides(dataset, name, ties)
         kept = _keep_together(sides, ties.view)
         plain = _keep_together(_sides(dataset, name, self.plain), self.plain.view)
@@ -64,7 +84,7 @@ class Splitter:
             recorded=sum(map(len, ties.recordings)),
         )
         train, val, test = (np.flatnonzero(kept == side) for side in (TRAIN, VAL, TEST))
-        split = Split(
+        return Split(
             name,
             train,
             val,
@@ -74,24 +94,30 @@ class Splitter:
             guard=guard,
             guarded=None if (kept == plain).all() else hashlib.sha256(kept.data).hexdigest()[:16],
         )
-        _check(dataset, split, len(dataset) - int(ties.view.max()) - 1, by_default=spec is None)
-        return split
 
-    def views(self) -> Index:
-        """`Split.view` for a dataset that is scored whole."""
-        return _with_time_blocks(self.ties.view, self.ties.recordings, np.zeros(len(self.dataset), np.int8))
+    def _usual(self) -> str:
+        """The data's own split, else blocks of aspect, unless the aspect turns within a sequence."""
+        aspect = self.dataset.aspect_deg
+        if self.dataset.split is not None:
+            return "given"
+        turns = aspect is None or any(np.ptp(aspect[rows]) > 0 for rows in self.plain.sequences)
+        return "random" if turns else "angle:9"
 
-    def _default(self) -> str:
-        """The data's own split, else blocks of aspect, unless they would scatter a recording."""
-        dataset, aspect = self.dataset, self.dataset.aspect_deg
-        if dataset.split is not None:
-            return "random" if self._scatters("given") and not self._contradicts_itself() else "given"
-        turns = aspect is None or any(np.ptp(aspect[rows]) > 0 for rows in self.ties.sequences)
-        return "random" if turns or self._scatters("angle:9") else "angle:9"
+    def _is_unsafe(self, name: str) -> bool:
+        """Whether copies or recordings rule out the usual split, so that the default is `random`."""
+        if name == "random" or (name == "given" and self._contradicts_itself()):
+            return False
+        if self._scatters(name):
+            return True
+        label, sides = self.dataset.label, _sides(self.dataset, name, self.ties)
+        still = name != "given" and bool(self.ties.found)  # each recording lies in one block of aspect
+        return (still or _is_whole(label, sides)) and not _is_whole(
+            label, _keep_together(sides, self.ties.view)
+        )
 
     def _contradicts_itself(self) -> bool:
         """Whether the data's own split scatters a sequence that the data itself states."""
-        sides, stated = self.dataset.split, self.ties.sequences * self.dataset.states_sequence
+        sides, stated = self.dataset.split, self.plain.sequences * self.dataset.states_sequence
         return sides is not None and any(np.count_nonzero(np.diff(sides[rows])) > 2 for rows in stated)
 
     def _scatters(self, name: str) -> bool:
@@ -190,10 +216,8 @@ def _stratified(
     _, first, unit = np.unique(
         linked(len(dataset), view, short)[loose], return_index=True, return_inverse=True
     )
-    unit_sides, random = (
-        np.zeros(len(first), np.int8),
-        np.random.RandomState(0),
-    )  # a stream that NumPy has frozen
+    unit_sides = np.zeros(len(first), np.int8)
+    random = np.random.RandomState(0)  # a stream that NumPy has frozen
     for units in members(dataset.label[loose[first]]):
         unit_sides[random.permutation(units)] = _in_order(len(units), test_share)
     sides[loose] = unit_sides[unit]
@@ -211,6 +235,12 @@ def _keep_together(sides: Sides, view: Index) -> Sides:
     earliest = np.full(view.max() + 1, TEST, np.int8)
     np.minimum.at(earliest, view, sides)
     return earliest[view]
+
+
+def _is_whole(label: Index, sides: Sides) -> bool:
+    """Whether there is a validation side, and every class is trained and tested."""
+    counts = {len(np.unique(label[rows])) for rows in (sides == TRAIN, sides == TEST, slice(None))}
+    return len(counts) == 1 and bool((sides == VAL).any())
 
 
 def _with_time_blocks(view: Index, recordings: list[Index], sides: Sides) -> Index:

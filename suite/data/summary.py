@@ -45,6 +45,7 @@ def summarise_split(dataset: Dataset, split: Split) -> dict[str, Any]:
         **{side: _counts(dataset, rows) for side, rows in sides.items()},
         "moved": split.moved,
         "guard": split.guard.model_dump(),
+        "findings": split.findings,
         "near_duplicates": None if dataset.hrrp is None else _near_duplicates(dataset, dataset.hrrp, split),
     }
 

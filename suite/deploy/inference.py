@@ -147,12 +147,14 @@ def _fitted[New: Samples](
 def _learnt_from(run: Run, model: Classifier, dataset: Dataset, exact_only: bool) -> np.ndarray:
     arrays = model.inputs_from(dataset.modalities)
     seen = np.isin(marks(arrays, np.arange(len(dataset))), run.seen()).any(0)
-    if exact_only or dataset.symmetric or run.record.format == 1:
+    mirrored = dataset.symmetric and dataset.digest() == run.record.config.data_hash  # as in its own split
+    if exact_only or mirrored or run.record.format == 1:
         return seen
+    recorded = bool(run.record.guard and run.record.guard.recordings)
     # Classes that the run does not know get numbers of their own. They are refused if any row is scored.
     known = [_number_of(name, model.classes) for name in dataset.classes]
     numbers = np.array([len(model.classes) + n if own is None else own for n, own in enumerate(known)])
-    return seen | are_copies(run.sketches(), arrays, numbers[dataset.label])
+    return seen | are_copies(run.sketches(), arrays, numbers[dataset.label], recorded)
 
 
 def _probabilities(model: Classifier, samples: Samples, rows: Index, device: torch.device) -> Any:

@@ -28,7 +28,7 @@ def test_the_main_job(here, command):
     (record,) = command(f"{line} --json").json
     assert record["model"] == {"hrrp": "conformer", "pc": "dgcnn", "fuse": "bica"}
     assert [record[key] for key in ("format", "data", "split", "protocol", "seed")] == [
-        1,
+        2,
         "pec3",
         "angle:9",
         "quick",
@@ -163,7 +163,7 @@ def test_damage_is_named_and_loses_no_other_run(tiny, echoes, here):
     with pytest.raises(zoo.ZooError, match="another training"):
         suite.load_model(folders[1])
     assert suite.bench("tiny", data=echoes(), epochs=1)[0]["metrics"] == records[0]["metrics"]
-    (folders[0] / "record.json").write_text(json.dumps(records[0] | {"format": 2}))
+    (folders[0] / "record.json").write_text(json.dumps(records[0] | {"format": 3}))
     with pytest.raises(zoo.ZooError, match="Upgrade"):
         suite.bench("tiny", data=echoes(), epochs=1)
 

@@ -8,27 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.dataset import Dataset
+from suite.data.guard.neighbours import spread_over
 from suite.data.guard.sketches import Floats, features
 from suite.data.views import Index
 
 Flags = NDArray[np.bool_]
 _PAIRS = 256  # tried in each run
 _SHORTEST_STRETCH = 8  # rows of a recording among independent ones
-_MOST_INTERLEAVED = 4
+_MOST_INTERLEAVED = 16  # tracks of one class that take turns
 
 
 def recorded(dataset: Dataset, runs: list[Index]) -> list[bool]:
     """Which runs of rows are recordings. An ordered sweep of aspect is none: `angle:B` is its split."""
     found = np.zeros(len(runs), bool)
     for key in dataset.modalities if runs else ():
-        wins = [_next_is_nearer(dataset, key, rows, 1) for rows in runs]
+        wins = [_next_is_nearer(dataset, key, rows) for rows in runs]
         found |= [_beats_chance(won) for won in wins]
         found |= np.array([len(won) > 0 for won in wins]) & _beats_chance(np.concatenate(wins))
-        # Two to four tracks of one class may take turns.
-        for lag in range(2, _MOST_INTERLEAVED + 1):
-            for place in np.flatnonzero(~found):
-                found[place] = _beats_chance(_next_is_nearer(dataset, key, runs[place], lag), 0.35, 2.5)
-    return [bool(near) and not _is_sweep(dataset, rows) for near, rows in zip(found, runs, strict=True)]
+        for place in np.flatnonzero(~found):
+            found[place] = _tracks(dataset, key, runs[place]) > 1
+    return [bool(near) and not is_sweep(dataset, rows) for near, rows in zip(found, runs, strict=True)]
 
 
 def stretches(dataset: Dataset, sketches: Mapping[str, Floats], rows: Index) -> list[Index]:
@@ -42,11 +41,25 @@ def stretches(dataset: Dataset, sketches: Mapping[str, Floats], rows: Index) -> 
     starts, ends = np.flatnonzero(np.diff(steps, prepend=False, append=False)).reshape(-1, 2).T
     long = ends + 1 - starts >= _SHORTEST_STRETCH
     found = [rows[start : end + 1] for start, end in zip(starts[long], ends[long], strict=True)]
-    return [stretch for stretch in found if not _is_sweep(dataset, stretch)]
+    # A large block of rows that are all alike, as those of one SNR are, is none.
+    return [
+        stretch
+        for stretch in found
+        if (
+            recorded(dataset, [stretch])[0]
+            if 8 * len(stretch) > len(rows)
+            else not is_sweep(dataset, stretch)
+        )
+    ]
 
 
 def is_scattered(dataset: Dataset, rows: Index, sides: NDArray[Any]) -> bool:
     """Whether `sides` changes more than twice within one unbroken piece of a recording."""
+    tracks = max(_tracks(dataset, key, rows) for key in dataset.modalities)
+    return any(_is_track_scattered(dataset, rows[first::tracks], sides) for first in range(tracks))
+
+
+def _is_track_scattered(dataset: Dataset, rows: Index, sides: NDArray[Any]) -> bool:
     changes = np.flatnonzero(np.diff(sides[rows]))[: 4 * _PAIRS]
     if len(changes) <= 2:
         return False
@@ -61,7 +74,7 @@ def is_scattered(dataset: Dataset, rows: Index, sides: NDArray[Any]) -> bool:
     return any(end - start > 3 for start, end in pairwise([-1, *np.flatnonzero(~unbroken), len(changes)]))
 
 
-def _is_sweep(dataset: Dataset, rows: Index) -> bool:
+def is_sweep(dataset: Dataset, rows: Index) -> bool:
     """Whether it is an orderly change of aspect, and not time, that makes neighbours alike."""
     if dataset.aspect_deg is None:
         return False
@@ -100,11 +113,24 @@ def _any_nearer(dataset: Dataset, here: Index, near: Index, far: Index, margin: 
     )
 
 
-def _next_is_nearer(dataset: Dataset, key: str, rows: Index, lag: int) -> Flags:
-    if len(rows) < (4 if lag == 1 else 12 * lag):
+def _next_is_nearer(dataset: Dataset, key: str, rows: Index) -> Flags:
+    if len(rows) < 4:
         return np.zeros(0, bool)
-    some = _some(len(rows) - lag)
-    return _is_nearer(dataset, key, rows[some], rows[some + lag], rows[_distant(some, len(rows))])
+    some = _some(len(rows) - 1)
+    return _is_nearer(dataset, key, rows[some], rows[some + 1], rows[_distant(some, len(rows))])
+
+
+def _tracks(dataset: Dataset, key: str, rows: Index) -> int:
+    """How many recordings take turns in `rows`: the lag at which rows are nearest, if it is a clear one."""
+    most = min(_MOST_INTERLEAVED, len(rows) // 12)
+    if most < 2:
+        return 1
+    some = spread_over(len(rows) - most, _PAIRS // 4)
+    places = np.column_stack([some[:, None] + np.arange(most + 1), _distant(some, len(rows))])
+    found = features(key, dataset.modalities[key][rows[places.ravel()]]).reshape(*places.shape, -1)
+    distances = np.linalg.norm(found[:, 1:] - found[:, :1], axis=2)
+    lag = int(np.median(distances[:, :-1], 0).argmin())
+    return lag + 1 if _beats_chance(distances[:, lag] < distances[:, -1], 0.35, 2.5) else 1
 
 
 def _is_nearer(dataset: Dataset, key: str, here: Index, near: Index, far: Index) -> Flags:
@@ -117,7 +143,7 @@ def _distances(dataset: Dataset, key: str, one: Index, other: Index) -> Floats:
 
 
 def _some(count: int) -> Index:
-    return np.unique(np.linspace(0, count - 1, _PAIRS).astype(np.int64))
+    return spread_over(count, _PAIRS)
 
 
 def _distant(places: Index, count: int) -> Index:

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from suite.data.guard.copies import near_copies
 from suite.data.guard.sketches import WIDTH, sketch
-from suite.data.views import Index
+from suite.data.guard.woven import woven_into
+from suite.data.views import Index, members
 
 _BYTES = 64  # a sample, with its label and the 8 bytes of each modality's exact mark
+_FLOAT16 = 4e-4  # the most that its rounding moves a sketch, as a share of its length
 
 
 def sketch_table(arrays: Mapping[str, NDArray[Any]], label: Index, rows: Index) -> NDArray[np.void]:
@@ -19,17 +21,22 @@ def sketch_table(arrays: Mapping[str, NDArray[Any]], label: Index, rows: Index) 
     table = np.zeros(len(rows), [("label", "<u2"), *((key, "<f2", (width,)) for key in arrays)])
     table["label"] = label[rows]
     for key, values in arrays.items():
-        table[key] = sketch(key, values)[rows, :width]
+        table[key] = sketch(key, values, rows)[:, :width]
     return table
 
 
 def are_copies(
-    table: NDArray[np.void], arrays: Mapping[str, NDArray[Any]], label: Index
+    table: NDArray[np.void], arrays: Mapping[str, NDArray[Any]], label: Index, recorded: bool
 ) -> NDArray[np.bool_]:
-    """Which samples of `arrays` are copies of one in `table`."""
+    """Which samples of `arrays` are copies of one in `table` or, if that is `recorded`, lie between two."""
     found, labels = np.zeros(len(label), bool), np.r_[table["label"], label].astype(np.int64)
     for key, values in arrays.items():
-        new = sketch(key, values)[:, : table[key].shape[1]]
-        view = near_copies(np.concatenate([table[key], new]), labels)
+        old = table[key].astype(np.float32)
+        new = sketch(key, values)[:, : old.shape[1]]
+        rounding = _FLOAT16 * float(np.median(np.linalg.norm(old, axis=1)))
+        view = near_copies(np.concatenate([old, new]), labels, max(rounding, 1e-6))
         found |= np.isin(view[len(table) :], view[: len(table)])
+        for rows in members(label) if recorded else ():
+            own, rest = old[table["label"] == label[rows[0]]], rows[~found[rows]]
+            found[rest[woven_into(own, new[rest])[0]]] = True
     return found

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suite.data.views import Index
+
 Floats = NDArray[np.floating[Any]]
 WIDTH = 27  # of a sketch. Stored runs hold sketches, so nothing here may change without a new run format
 _WAVES = 64
@@ -13,7 +15,7 @@ _WAVENUMBER = 3  # radians for a cloud's RMS radius: another scan differs, and a
 
 
 def features(key: str, values: NDArray[Any]) -> Floats:
-    """Profiles standardised, or (`key` "points") clouds as the means of fixed plane waves over their points."""
+    """Profiles standardised, or (`key` "points") clouds as fixed plane waves' means over their points."""
     if key == "points":
         centred = values - values.mean(1, keepdims=True)
         scaled = _unit(centred).reshape(-1, 3) * np.float32(_WAVENUMBER * np.sqrt(values.shape[1]))
@@ -23,14 +25,18 @@ def features(key: str, values: NDArray[Any]) -> Floats:
     return _unit(rows - rows.mean(1, keepdims=True))
 
 
-def sketch(key: str, values: NDArray[Any]) -> Floats:
-    """(N, WIDTH): a fixed random projection of the features, which nearly keeps their distances."""
-    sketches = np.empty((len(values), WIDTH), np.float32)
+def sketch(key: str, values: NDArray[Any], rows: Index | None = None, width: int = WIDTH) -> Floats:
+    """(rows, width): a fixed random projection of the features, which nearly keeps their distances."""
+    rows = np.arange(len(values)) if rows is None else rows
+    sketches = np.empty((len(rows), width), np.float32)
     step = 1 + 2**18 // values[0].size // (1 + 15 * (key == "points"))
-    for start in range(0, len(values), step):
-        rows = features(key, values[start : start + step])
-        sketches[start : start + step] = rows @ _fixed_normals(rows.shape[1], WIDTH)
-    return sketches / np.float32(np.sqrt(WIDTH))
+    for start in range(0, len(rows), step):
+        some = features(key, values[rows[start : start + step]])
+        if width > WIDTH and some.shape[1] <= width:  # they fit as they are
+            sketches[start : start + step] = np.pad(some, [(0, 0), (0, width - some.shape[1])])
+        else:
+            sketches[start : start + step] = some @ _fixed_normals(some.shape[1], width) / np.sqrt(width)
+    return sketches
 
 
 def _unit(values: Floats) -> Floats:
@@ -41,6 +47,6 @@ def _unit(values: Floats) -> Floats:
     return (rows / np.sqrt(np.vecdot(rows, rows)[:, None] + (peak == 0))).reshape(values.shape)
 
 
-@functools.lru_cache(4)
+@functools.lru_cache(8)
 def _fixed_normals(*shape: int) -> Floats:
     return np.random.RandomState(0).standard_normal(shape).astype(np.float32)

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 import suite
-from suite.data.splits import split_name
+from suite.data.splits import make_split
 from suite.report.formats import SUFFIXES, Report
 from suite.report.papers import papers_for
 from suite.report.rows import read_boards
@@ -91,7 +91,7 @@ def test_papers_stand_beside_our_rows_and_change_no_rank(varied):
 
 
 def test_a_run_on_the_ships_default_split_stands_beside_its_paper(tmp_path):
-    split = split_name(suite.load_dataset("ships8:samples=7"), None)
+    split = make_split(suite.load_dataset("ships8:samples=7")).name
     write_run(tmp_path, "msdp-net", data="ships8", split=split, accuracy=0.9)
     assert re.search(r"MSDP-Net .* 80.74 ± 0.32 \| \d", board(tmp_path, "--papers", "--format", "md"))
 

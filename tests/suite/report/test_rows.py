@@ -131,7 +131,7 @@ def test_copied_folders_merge(tmp_path):
 DAMAGE = {
     "cut record": lambda run: (run / "record.json").write_text('{"format": 1, "id'),
     "binary record": lambda run: (run / "record.json").write_bytes(b"\xff\x00"),
-    "later format": lambda run: edit(run, lambda record: record.update(format=2)),
+    "later format": lambda run: edit(run, lambda record: record.update(format=3)),
     "ragged confusion": lambda run: edit(run, lambda record: record["confusion"][0].pop()),
     "lost intervals": lambda run: edit(run, lambda record: record["intervals"].clear()),
     "raised accuracy": lambda run: edit(run, lambda record: record["metrics"].update(accuracy=1)),
