@@ -13,7 +13,7 @@ from suite.plan import Plan, Planner, Request, seed_range
 from suite.progress import console, progress
 from suite.store import Location, Run, Store
 from suite.train.checkpoint import Checkpoint, History
-from suite.trained import Timings, with_recipe
+from suite.trained import Timings, refreshed
 
 _CHECKPOINT_SECONDS = 60
 
@@ -52,7 +52,7 @@ def bench(
     for plan in plans:
         run = None if force else store.finished(plan.id)
         if run:
-            run = with_recipe(run, plan)
+            run = refreshed(run, plan)
             console.print(f"Reusing run {plan.id} (seed {plan.request.seed}); --force trains it again.")
         else:
             run = _train_with_progress(plan, store, chosen, force)

@@ -9,7 +9,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
@@ -20,6 +20,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
+from suite.data.recipe import Guard
 from suite.files import DEFAULT_RESULTS, atomic_file, flush_to_disk
 from suite.records import FORMAT, Record
 from suite.report.reproduce import bench_command
@@ -168,6 +169,18 @@ class Run:
             with atomic_file(self.folder / RECORD) as scratch:
                 scratch.write_bytes(_serialise(record))
         return Run(self.folder, record)
+
+    def with_views(self, view: NDArray[np.int64], guard: Guard) -> "Run":
+        """Store other views for the test rows, and the intervals that follow from them."""
+        from suite.measure.scores import intervals
+
+        test = replace(self.predictions(), view=view)
+        counts = self.record.counts.model_copy(update={"test_views": len(np.unique(view))})
+        changes = {"intervals": intervals(test.label, test.predicted, view), "counts": counts, "guard": guard}
+        run = self.amend(lambda record: record.model_copy(update=changes))
+        with atomic_file(self.folder / PREDICTIONS) as scratch:  # last, so that a kill leaves it to do again
+            scratch.write_bytes(_as_npy(test.table()))
+        return run
 
 
 class Store:

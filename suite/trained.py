@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import torch
 from safetensors.torch import load
 
@@ -9,6 +10,7 @@ from suite.device import describe_device, pick_device
 from suite.errors import RunFailed, reported_as_failure
 from suite.files import DEFAULT_RESULTS
 from suite.measure.cost import measure_cost
+from suite.measure.scores import ranks
 from suite.plan import Plan
 from suite.progress import console, progress
 from suite.records import Cost, Record
@@ -39,8 +41,11 @@ def restore(run: Run) -> Classifier:
     return model.eval()
 
 
-def with_recipe(run: Run, plan: Plan) -> Run:
-    """A reused run learns what its data now says of itself, such as its channels' names."""
+def refreshed(run: Run, plan: Plan) -> Run:
+    """A reused run learns what is now known of its data: copies among its test rows, names of channels."""
+    test, view = run.predictions(), plan.split.view[plan.split.test]
+    if np.array_equal(test.index, plan.split.test) and (ranks(test.view) != ranks(view)).any():
+        run = run.with_views(view, plan.split.guard)
     now, stored = plan.dataset.described(), run.record.recipe
     if stored in (None, now) or not (plan.dataset.recipe or now.channels or now.cell_size):
         return run

@@ -1,12 +1,13 @@
 """`zoo stress` and `zoo plot`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import suite
 from suite.cli.common import AsJson, Device, Overwrite, Plugins, Results, RunName, print_json, working
+from suite.cli.importing import with_import_options
 from suite.files import DEFAULT_RESULTS
 from suite.report.table import Table
 from suite.report.terminal import print_table
@@ -14,8 +15,10 @@ from suite.report.terminal import print_table
 OwnData = Annotated[str | None, Option(help="The run's data, if it has moved since.")]
 
 
+@with_import_options
 def stress(
     run: RunName,
+    options: Any,
     data: OwnData = None,
     device: Device = "auto",
     results: Results = DEFAULT_RESULTS,
@@ -25,7 +28,7 @@ def stress(
 ) -> None:
     """Test a run under noise, misalignment, lost points and a failed sensor."""
     with working(plugin):
-        found = suite.stress(run, data=data, device=device, results=results, force=force)
+        found = suite.stress(run, data=data, options=options, device=device, results=results, force=force)
     if as_json:
         return print_json(found)
     cells = [

@@ -30,9 +30,10 @@ def conform[New: Samples](
         hrrp = _in_range(samples.name, hrrp, own, trained, stated)
         _check_lengths(samples.name, hrrp.shape[2], own, trained, stated)
         hrrp = _scaled(samples.name, hrrp, own, trained, levels, samples.states_scale)
-        if hrrp is not samples.hrrp or hrrp.shape[2] != trained.cells:
+        scale = "linear" if hrrp.dtype.kind == "c" else trained.scale or own.scale
+        if hrrp is not samples.hrrp or hrrp.shape[2] != trained.cells or scale != samples.scale:
             hrrp = pad_together(samples.name, [hrrp], trained.cells)
-            changes |= {"hrrp": hrrp, "channels": channels or None, "scale": trained.scale}
+            changes |= {"hrrp": hrrp, "channels": channels or None, "scale": scale}
     return samples.changed(**changes)
 
 
@@ -49,6 +50,12 @@ def _channels(
         f"{name} has the channels {', '.join(own.channels) or hrrp.shape[1]}, but the run was trained on "
         f"{', '.join(trained.channels) or trained.channel_count}. Name those to use with --channels.",
     )
+    if hrrp.shape[1] > 1 and (has or wanted) and "channels" not in stated:
+        console.print(
+            f"The channels of {name} ({', '.join(own.channels) or 'unnamed'}) are taken to be in the order "
+            f"of the run's ({', '.join(trained.channels) or 'unnamed'}). --channels names or orders them.",
+            soft_wrap=True,
+        )
     return hrrp, own.channels
 
 
@@ -61,13 +68,18 @@ def _in_range(
     )
     if swept and own.domain == "range" and "domain" not in stated:
         assert trained.cells
+        require(
+            hrrp.dtype.kind == "c",
+            f"{name} has {hrrp.shape[2]} real values a sample, as many as the run's sweeps had frequencies. "
+            "Give the sweeps with their phase or, if they are real signals, pass --domain frequency.",
+        )
         blocks = [range_profiles(hrrp[row : row + 1024], trained.cells) for row in range(0, len(hrrp), 1024)]
         own.scale = "linear"
         return np.concatenate(blocks, dtype=np.float32)
     require(
         not (own.frequencies and trained.frequencies) or own.frequencies == trained.frequencies,
-        f"{name} has sweeps of {own.frequencies} frequencies, but the run's had {trained.frequencies}, so their "
-        "resolution or their window differs. Keep the same frequencies, with --cell-columns FIRST:LAST.",
+        f"{name} has sweeps of {own.frequencies} frequencies, but the run's had {trained.frequencies}, so "
+        "their resolution or window differs. Keep the same frequencies, with --cell-columns FIRST:LAST.",
     )
     return hrrp
 
@@ -102,8 +114,8 @@ def _scaled(
     if "unknown" not in (own.scale, trained.scale):
         require(
             stated or not (levels and lies_within(hrrp, levels)),
-            f"The values of {name} look {own.scale}, but lie where the run's did, which were {trained.scale}. "
-            "Say which they are with --scale linear or --scale db.",
+            f"The values of {name} look {own.scale}, but lie where the run's did, which were "
+            f"{trained.scale}. Say which they are with --scale linear or --scale db.",
         )
         console.print(f"{name} is on the scale {own.scale}, and was converted to the run's, {trained.scale}.")
         return to_scale(hrrp, trained.scale)

@@ -71,6 +71,7 @@ class Samples:
         changed = copy.copy(self)
         if changes:
             Samples.__init__(changed, **{key: getattr(self, key) for key in keys} | changes)
+            changed.states_scale = self.states_scale or changes.get("scale") is not None
         return changed
 
     def described(self) -> Recipe:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suite.data.dataset import Dataset
 from suite.data.guard import Ties, find_ties, plain_ties, stated_ties
 from suite.data.guard.recordings import is_scattered, recorded
-from suite.data.padding import check_lengths, unpadded_lengths
+from suite.data.padding import check_padding
 from suite.data.recipe import Guard
 from suite.data.views import Index, linked, members
 from zoo.errors import ZooError, require, unknown
@@ -56,7 +56,7 @@ class Splitter:
         dataset = self.dataset
         name = self._usual() if spec is None else _split_name(dataset, spec)
         if dataset.hrrp is not None and not self.independent:
-            check_lengths(dataset.name, unpadded_lengths(dataset.hrrp), dataset.label, f" {_OVERRIDE}")
+            check_padding(dataset.name, dataset.hrrp, dataset.label, f" {_OVERRIDE}")
         if spec is None and self._is_unsafe(name):
             split = replace(self._made("random"), instead_of=name)
         else:
@@ -72,6 +72,10 @@ class Splitter:
     def views(self) -> Index:
         """`Split.view` for a dataset that is scored whole."""
         return _with_time_blocks(self.ties.view, self.ties.recordings, np.zeros(len(self.dataset), np.int8))
+
+    def leaked(self, name: str) -> bool:
+        """Whether the guard refuses or changes this split, so that a run from before it cannot be trusted."""
+        return self._scatters(name) or self._made(name).guarded is not None
 
     def _made(self, name: str) -> Split:
         dataset, ties = self.dataset, self.ties

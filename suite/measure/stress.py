@@ -10,15 +10,17 @@ from torch import Tensor
 
 from suite.data.augment import Batch, add_noise, drop_points, resample, rotate
 from suite.data.draws import Draws
-from suite.data.loading import DataSource, data_of
+from suite.data.importing import ImportOptions
+from suite.data.loading import DataSource
+from suite.deploy.new_data import read_own
 from suite.device import pick_device, working_on
 from suite.errors import reported_as_failure
-from suite.experiment import labelled
 from suite.files import DEFAULT_RESULTS
 from suite.measure.idle import busy
 from suite.progress import progress
 from suite.records import Stress, StressCurve
 from suite.store import Location, RunReference, Store
+from suite.train.batches import Rows
 from suite.train.loop import Labelled, seeded
 from suite.trained import restore
 from zoo.model import Classifier
@@ -97,6 +99,7 @@ def stress(
     run: RunReference,
     *,
     data: DataSource | None = None,
+    options: ImportOptions | None = None,
     device: str = "auto",
     results: Location = DEFAULT_RESULTS,
     force: bool = False,
@@ -107,10 +110,17 @@ def stress(
     the curves' means.
     """
     stored, chosen = Store(results).locate(run), pick_device(device)
-    if stored.record.stress and stored.record.stress.revision == REVISION and not force:
-        return stored.record.stress.model_dump()
-    model, dataset = restore(stored).to(chosen), data_of(stored.record, data)
-    test = labelled(model, dataset, stored.predictions().index.astype("int64"), chosen)
+    known = stored.record.stress
+    known = known if known and known.revision == REVISION and not force else None
+    if known and data is None:
+        return known.model_dump()
+    model = restore(stored).to(chosen)
+    dataset = read_own(stored, model, data, options or ImportOptions(), chosen)
+    if known:  # only now, so that it is never taken for that of other data
+        return known.model_dump()
+    scored = stored.predictions()
+    rows = Rows(model.inputs_from(dataset.modalities), scored.index.astype("int64"), chosen)
+    test = rows, torch.from_numpy(scored.label.astype("int64"))
     ladders = {
         name: ladder
         for name, ladder in LADDERS.items()

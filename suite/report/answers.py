@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suite.measure.scores import METRICS, Labels, confusion_matrix, scores
+from suite.measure.scores import METRICS, Labels, confusion_matrix, ranks, scores
 from suite.progress import console
 from suite.records import Record
 from suite.report.filters import pieces
@@ -83,8 +83,9 @@ def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
     if not whole:
         raise Unreadable(f"{run.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree.")
     key = label.tobytes() + view.tobytes()
-    if key not in exams:
-        exams[key] = Exam(hashlib.sha256(key).hexdigest(), label.copy(), view.copy())
+    if key not in exams:  # the views' own numbers depend on the copies among the training rows too
+        digest = hashlib.sha256(label.tobytes() + ranks(view).astype(view.dtype).tobytes()).hexdigest()
+        exams[key] = Exam(digest, label.copy(), view.copy())
     setting, code = _keys(record.config.model_dump_json())
     specs = spec_key(record.model.hrrp, record.model.pc, record.model.fuse)
     return Scored(record, exams[key], predicted, f"{setting} {classes}", f"{code} {specs}")

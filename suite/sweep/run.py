@@ -22,7 +22,7 @@ from suite.sweep.grid import Grid, read_grid
 from suite.sweep.live import LiveView
 from suite.sweep.local import LocalWorker
 from suite.sweep.pool import Pool, Worker
-from suite.trained import measure_runs, with_recipe
+from suite.trained import measure_runs, refreshed
 from zoo.errors import ZooError, require
 
 _WORKER_BYTES = 3 * 2**30  # set aside for each worker, beside its copy of the data
@@ -97,7 +97,7 @@ def run(
             pool.train(waiting, workers)
         failures = pool.failures
     finished = [
-        with_recipe(found, plan)
+        refreshed(found, plan)
         for plan in plans
         if plan.id not in failures and (found := store.finished(plan.id))
     ]

@@ -34,10 +34,9 @@ def near_copies(sketches: Floats, label: Index, rounding: float = _FLOAT32) -> I
     for rows in members(label):
         usual[rows], grows[rows] = np.median(spacing[rows]), np.median(growth[rows])
     one, other, distance, copies = map(np.concatenate, zip(*links, strict=True))
-    near = np.flatnonzero(distance <= _GAP * usual[one] / grows[one])
-    one, other, distance, copies = (each[near] for each in (one, other, distance, copies))
     dimensions = np.maximum(1, np.log(5) / np.log(np.maximum(grows[one], 1.001)))
     chance = np.minimum(1, distance / np.minimum(usual, spacing)[one]) ** (dimensions * copies)
+    chance[distance > _GAP * usual[one] / grows[one]] = 1
     sure = _beyond_chance(chance, one, count)
     return joined(count, one[sure], other[sure])
 

@@ -44,7 +44,7 @@ def leaves(sketches: Floats) -> Iterator[Index]:
         if few or len(rows) <= _LEAF:
             yield rows
         else:
-            along = sketches[rows] @ random.standard_normal(sketches.shape[1]).astype(np.float32)
+            along = sketches[rows] @ random.standard_normal(sketches.shape[1:]).astype(np.float32)
             waiting += np.split(rows[np.argpartition(along, len(rows) // 2)], [len(rows) // 2])
 
 

@@ -41,6 +41,8 @@ def stretches(dataset: Dataset, sketches: Mapping[str, Floats], rows: Index) -> 
     starts, ends = np.flatnonzero(np.diff(steps, prepend=False, append=False)).reshape(-1, 2).T
     long = ends + 1 - starts >= _SHORTEST_STRETCH
     found = [rows[start : end + 1] for start, end in zip(starts[long], ends[long], strict=True)]
+    if found and is_sweep(dataset, rows):  # a piece of it, as where it turns back, may not look like one
+        return []
     # A large block of rows that are all alike, as those of one SNR are, is none.
     return [
         stretch

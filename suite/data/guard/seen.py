@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.guard.copies import near_copies
+from suite.data.guard.neighbours import nearest, spread_over
 from suite.data.guard.sketches import WIDTH, sketch
 from suite.data.guard.woven import woven_into
 from suite.data.views import Index, members
 
 _BYTES = 64  # a sample, with its label and the 8 bytes of each modality's exact mark
 _FLOAT16 = 4e-4  # the most that its rounding moves a sketch, as a share of its length
+_EXPORTED = 0.01  # and the most that writing samples with few digits does
 
 
 def sketch_table(arrays: Mapping[str, NDArray[Any]], label: Index, rows: Index) -> NDArray[np.void]:
@@ -40,3 +42,13 @@ def are_copies(
             own, rest = old[table["label"] == label[rows[0]]], rows[~found[rows]]
             found[rest[woven_into(own, new[rest])[0]]] = True
     return found
+
+
+def holds_all(table: NDArray[np.void], arrays: Mapping[str, NDArray[Any]]) -> bool:
+    """Whether the samples of `table` are in `arrays`, but for gain, offset and rounding. Some are tried."""
+    for key, values in arrays.items():
+        old = table[key][spread_over(len(table), 256)].astype(np.float32)
+        apart = nearest(old, sketch(key, values)[:, : old.shape[1]], 1)[1]
+        if apart.max() > _EXPORTED * np.linalg.norm(old, axis=1).max():
+            return False
+    return True

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import suite
+from suite.data.recipe import Reading, Recipe
 from zoo import ZooError
 
 ROWS = np.arange(24.0).reshape(4, 6) ** 2
@@ -68,6 +69,18 @@ def test_a_file_holds_everything_and_is_not_overwritten(here, echoes):
         suite.save_dataset(echoes(), "a.npz")
     np.savez_compressed("unversioned.npz", **dataset.arrays())
     assert suite.load_dataset("unversioned.npz").digest() == dataset.digest() != echoes().digest()
+
+
+def test_a_file_says_what_its_samples_are(here):
+    meta = {"snr/dB": [3, np.nan, 5, 6], "站点": ["a", None, "b", "b"], "hrrp": [1, 2, 3, 4]}
+    recipe = Recipe(domain="frequency", frequencies=4, files=[Reading(profiles=["S21", "S11"])])
+    described = {"scale": "db", "channels": ["S21", "S11"], "cell_size": 0.15, "recipe": recipe}
+    dataset = suite.Dataset(ROWS.reshape(4, 2, 3), label=["007", "1.10"] * 2, meta=meta, **described)
+    suite.save_dataset(dataset, "a.npz")
+    read = suite.load_dataset("a.npz")
+    assert {key: getattr(read, key) for key in described} == described and read.digest() == dataset.digest()
+    np.testing.assert_equal(read.meta, dataset.meta)
+    assert read.meta["站点"].tolist() == ["a", "", "b", "b"] and np.load("a.npz")["format"] == 2
 
 
 def test_bad_files(here):

@@ -10,6 +10,7 @@ import scipy.io
 
 import suite
 from suite.data.importing import ImportOptions
+from suite.data.splits import make_split
 from suite.store import Store
 from zoo import ZooError
 
@@ -98,6 +99,17 @@ def test_padding_that_gives_the_class_away():
     assert not Path("zoo-runs").exists()
 
 
+@pytest.mark.parametrize(("step", "kept"), [(1, "1:40"), (-1, "25:last")])
+@pytest.mark.parametrize("short", [100, 8])
+def test_padding_at_either_end_and_of_a_rare_class(step, kept, short):
+    random, label = np.random.default_rng(0), np.arange(300) < short
+    hrrp = random.random((300, 64))
+    hrrp[label, 40:] = 0
+    with pytest.raises(ZooError, match=f"lengths differ by class.*--cell-columns {kept}.*--independent"):
+        make_split(suite.Dataset(hrrp[:, ::step], label=label))
+    make_split(suite.Dataset(random.permutation(hrrp)[:, ::step], label=label))
+
+
 def test_a_default_split_tests_every_class():
     with pytest.raises(ZooError, match=r"'jeep' no test samples.*--split random"):
         bench("class-not-tested/d.csv")
@@ -153,6 +165,38 @@ def test_an_unknown_scale_passes_only_where_the_training_values_lay():
     assert bench(old.changed(scale="linear"))["id"] == linear["id"] != bench(old.changed(scale="db"))["id"]
 
 
+@pytest.mark.parametrize("gain", [1e-9, 1, 30, 255, 4096])
+def test_amplitudes_in_any_unit_are_linear(gain):
+    for name in ("pec3", "ships8:samples=20"):
+        hrrp = suite.load_dataset(name).hrrp
+        assert suite.Samples(gain * hrrp / hrrp.max((1, 2), keepdims=True)).scale == "linear"
+
+
+def test_decibels_brought_to_between_0_and_1_are_not_taken_for_amplitudes():
+    pec3 = suite.load_dataset("pec3")
+    levels = 20 * np.log10(pec3.hrrp)
+    levels -= levels.min(2, keepdims=True)
+    with pytest.raises(ZooError, match=r"is unknown and the run's is linear.*--scale"):
+        suite.predict(bench(pec3), suite.Samples(levels / levels.max(2, keepdims=True)))
+
+
+def test_stress_takes_the_runs_data_in_another_format_and_no_other(command):
+    folder = FAULTS / "db-scale"
+    dataset = suite.load_dataset(folder / "train_lin.csv")
+    run = bench(dataset)
+    expected = suite.stress(run, data=dataset)
+    names = np.array(dataset.classes, object)[dataset.label]
+    scipy.io.savemat("db.mat", {"hrrp": (20 * np.log10(dataset.hrrp[:, 0])).round(3), "label": names})
+    found = command(f"stress {run['id']} --data db.mat --scale db --force --json").json
+    assert found["robustness"] == pytest.approx(expected["robustness"], abs=0.01)
+    other = dataset.changed(
+        hrrp=dataset.hrrp * np.random.default_rng(0).uniform(0.9, 1.1, dataset.hrrp.shape)
+    )
+    for data in (other, folder / "new_lin.csv", dataset.subset(np.arange(len(dataset))[::-1])):
+        with pytest.raises(ZooError, match="not the data that the run was made on"):
+            suite.stress(run, data=data)
+
+
 @pytest.mark.parametrize("scale", ["linear", "db"])
 def test_stress_agrees_with_real_noise(scale):
     random, label = np.random.default_rng(0), np.arange(600) % 3
@@ -198,12 +242,23 @@ def test_prediction_takes_the_domain_from_the_run():
     np.save("new.npy", sweeps.T)
     for data in (folder / "new.mat", "new.npy", suite.Samples(sweeps)):
         assert classes(run, data) == list("112233")
+    assert suite.stress(run, data=folder / "sw.mat") == suite.stress(run, force=True)
+    for without_phase in (np.abs(sweeps), 20 * np.log10(np.abs(sweeps))):
+        with pytest.raises(ZooError, match=r"real values a sample.*--domain frequency"):
+            classes(run, suite.Samples(without_phase))
 
 
-def test_prediction_takes_the_order_of_channels_from_the_run():
+def test_prediction_takes_the_order_of_channels_from_the_run(capsys):
     run = bench(suite.load_dataset(FAULTS / "channel-order/d", ImportOptions(channels="VV,HH")))
     assert classes(run, FAULTS / "channel-order/new") == ["a", "b"]
     alone = bench(suite.load_dataset(FAULTS / "channel-order/d", ImportOptions(channels="VV")))
     assert classes(alone, FAULTS / "channel-order/new") == ["a", "b"]
     with pytest.raises(ZooError, match="has the channels HH, but the run was trained on VV"):
         classes(alone, FAULTS / "channel-order/new/a_HH_00.npy")
+    new = suite.load_dataset(FAULTS / "channel-order/d", ImportOptions(channels="HH,VV"))
+    np.save("bare.npy", new.hrrp[[0, -1]])
+    assert classes(run, "bare.npy", channels="HH,VV") == ["a", "b"]
+    assert classes(run, suite.Samples(new.hrrp[[0, -1]], channels=["hh", "vv"])) == ["a", "b"]
+    capsys.readouterr()
+    classes(run, "bare.npy")
+    assert "(unnamed) are taken to be in the order of the run's (VV, HH)" in capsys.readouterr().err

@@ -1,0 +1,123 @@
+"""Data for a trained run: read afresh, brought to what the run was trained on, and checked against it."""
+
+from contextlib import suppress
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from suite.data.conform import conform
+from suite.data.dataset import Dataset
+from suite.data.guard.seen import are_copies, holds_all
+from suite.data.importing import ImportOptions, import_samples
+from suite.data.loading import DataSource, data_of, is_registered, load_dataset
+from suite.data.recipe import Levels, Recipe
+from suite.data.samples import Samples
+from suite.data.scale import levels_of
+from suite.data.views import Index, marks
+from suite.device import working_on
+from suite.errors import reported_as_failure
+from suite.experiment import probabilities
+from suite.store import Location, Run
+from suite.train.batches import Rows
+from zoo.errors import ZooError, require
+from zoo.model import Classifier
+
+
+def read_samples(run: Run, model: Classifier, data: Location | Samples, options: ImportOptions) -> Samples:
+    trained, levels = _trained_on(run, model)
+    if not isinstance(data, Samples):
+        data = load_dataset(data) if is_registered(data) else import_samples(data, options, trained)
+    return _fitted(data, run, model, trained, levels, options)
+
+
+def read_labelled(run: Run, model: Classifier, data: DataSource, options: ImportOptions) -> Dataset:
+    trained, levels = _trained_on(run, model)
+    return _fitted(load_dataset(data, options, trained), run, model, trained, levels, options)
+
+
+def read_own(
+    run: Run, model: Classifier, data: DataSource | None, options: ImportOptions, device: torch.device
+) -> Dataset:
+    """The run's own data, from where it was last seen or from `data`, which may be in another format."""
+    if data is None:
+        return data_of(run.record)
+    dataset, record = read_labelled(run, model, data, options), run.record
+    if dataset.digest() == record.config.data_hash:
+        return dataset
+    test, arrays, described = run.predictions(), model.inputs_from(dataset.modalities), dataset.described()
+    rows, recipe = test.index.astype(np.int64), record.recipe
+    require(
+        recipe
+        and (bool(recipe.cells), bool(recipe.points)) == (bool(described.cells), bool(described.points))
+        and rows.max() < len(dataset)
+        and (class_numbers(dataset, model.classes)[dataset.label[rows]] == test.label).all()
+        and holds_all(run.sketches(), arrays)
+        and np.quantile(np.abs(answers(model, dataset, rows, device) - test.probability).max(1), 0.98) < 0.02,
+        f"{dataset.name} is not the data that the run was made on, or has changed. Give the data of run "
+        f"{record.id} with --data, in any format but with its rows in the same order.",
+    )
+    return dataset
+
+
+def learnt_from(run: Run, model: Classifier, dataset: Dataset, exact_only: bool) -> NDArray[np.bool_]:
+    """Which rows the run was trained or chosen on, or are copies of such rows."""
+    arrays, record = model.inputs_from(dataset.modalities), run.record
+    seen = np.isin(marks(arrays, np.arange(len(dataset))), run.seen()).any(0)
+    mirrored = dataset.symmetric and dataset.digest() == record.config.data_hash  # as in its own split
+    if exact_only or mirrored or record.format == 1:
+        return seen
+    label = class_numbers(dataset, model.classes)[dataset.label]
+    return seen | are_copies(run.sketches(), arrays, label, bool(record.guard and record.guard.recordings))
+
+
+def answers(model: Classifier, samples: Samples, rows: Index, device: torch.device) -> NDArray[np.float32]:
+    """Each class's probability for `rows`."""
+    with reported_as_failure(), working_on(device):
+        inputs = Rows(model.inputs_from(samples.modalities), rows, device)
+        return probabilities(model.to(device), inputs).numpy()
+
+
+def class_numbers(dataset: Dataset, classes: list[str]) -> Index:
+    """The place in `classes` of each of the dataset's. One that is not there gets a number past their end.
+
+    A name matches exactly, or else in any letter case and without leading zeros, if only one does.
+    """
+    own, known = ([n.strip().casefold().lstrip("0") for n in names] for names in (dataset.classes, classes))
+    numbers = len(classes) + np.arange(len(own))
+    for place, (name, folded) in enumerate(zip(dataset.classes, own, strict=True)):
+        if name in classes:
+            numbers[place] = classes.index(name)
+        elif known.count(folded) == 1:
+            numbers[place] = known.index(folded)
+    return numbers
+
+
+def _trained_on(run: Run, model: Classifier) -> tuple[Recipe, Levels | None]:
+    """What the model's inputs were. A run of format 1 does not say, so its data is asked, if it is found."""
+    recipe, levels = run.record.recipe or Recipe(), run.record.levels
+    if run.record.recipe is None and model.hrrp is not None:
+        with suppress(ZooError, OSError):
+            dataset = data_of(run.record)
+            recipe, levels = dataset.described(), levels_of(dataset.modalities["hrrp"])
+    profiles, clouds = model.hrrp is not None, model.pc is not None
+    sizes = {"cells": model.hrrp_length, "channel_count": model.channels, "points": model.num_points}
+    used = {key: size if (clouds if key == "points" else profiles) else None for key, size in sizes.items()}
+    return recipe.model_copy(update=used), levels
+
+
+def _fitted[New: Samples](
+    samples: New, run: Run, model: Classifier, trained: Recipe, levels: Levels | None, options: ImportOptions
+) -> New:
+    record = run.record
+    needed = {"range profiles": (model.hrrp, samples.hrrp), "point clouds": (model.pc, samples.points)}
+    for what, (encoder, values) in needed.items():
+        lacking = encoder is not None and values is None and not model.takes_one_alone
+        require(not lacking, f"{samples.name} has no {what}, which {record.model} needs.")
+    if trained.cells and not trained.scale and samples.hrrp is not None:  # all that is known is the sign
+        require(
+            samples.signed == record.provenance.signed_profiles or options.scale == "unknown",
+            f"Only one of {samples.name} and {record.data} holds negative values. Is it in dB? Convert it, "
+            "or pass --scale unknown to take the values as they are.",
+        )
+    return conform(samples, trained, levels, options.stated())
