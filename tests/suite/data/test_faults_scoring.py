@@ -78,7 +78,7 @@ def test_eval_knows_rescaled_and_noisy_rows(clouds):
     x, points = random.random((200, 32)), random.random((200, 16, 3))
     parts = ("cnn", "dgcnn:k=4", "concat") if clouds else ("template",)
     (run,) = suite.bench(*parts, data=suite.Dataset(x, points, label=label), epochs=1)
-    for copy in (2 * x, x + 0.01 * random.random(x.shape)):
+    for copy in (2 * x, x + 0.01 * random.random(x.shape), x + 0.3 * random.random(x.shape)):
         found = suite.evaluate(run, suite.Dataset(copy, 3 * points[:, ::-1], label=label))
         assert (found["samples"], found["left_out"]) == (30, 170)
     assert suite.evaluate(run, suite.Dataset(random.random(x.shape), points**3, label=label))["left_out"] == 0
