@@ -57,8 +57,9 @@ def _noisy_copies(old: Floats, new: Floats) -> NDArray[np.bool_]:
 
     if min(len(old), len(new)) >= _FEWEST:
         limit = 0.9 * gaps(old[spread_over(len(old), _PROBES)], 1).min()
-        if np.mean(gaps(new[spread_over(len(new), _PROBES)], 0) < limit) > 0.3:
-            return gaps(new, 0) < limit
+        some = gaps(new[spread_over(len(new), _PROBES)], 0)
+        if np.mean(some < limit) > 0.3:  # and a row by chance alone does so less clearly than these
+            return gaps(new, 0) < min(limit, 2 * np.median(some[some < limit]))
     return np.zeros(len(new), bool)
 
 
