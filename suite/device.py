@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,9 @@ import torch
 
 from zoo.errors import require, unknown
 from zoo.ops.cuda.precision import true_float32
+
+# Random generators and torch's settings belong to the whole process, so threads take turns at a model.
+PROCESS = threading.RLock()
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -39,12 +43,15 @@ def describe_device(device: torch.device) -> str:
 
 @contextmanager
 def working_on(device: torch.device) -> Iterator[None]:
-    """While the block lasts, keep a GPU current and to true float32, or a CPU's freed memory for reuse."""
-    if device.type == "cuda":
-        with torch.cuda.device(device), true_float32():
-            yield
-    elif platform.libc_ver()[0] == "glibc":
-        # glibc hands large blocks back to the kernel at once, so every step would fault its pages in anew.
+    """While the block lasts, keep to true float32, and keep a GPU current or a CPU's freed memory."""
+    with PROCESS, true_float32(), torch.cuda.device(device) if device.type == "cuda" else _memory_kept():
+        yield
+
+
+@contextmanager
+def _memory_kept() -> Iterator[None]:
+    """glibc hands large blocks back to the kernel at once, so every step would fault its pages in anew."""
+    if platform.libc_ver()[0] == "glibc":
         libc, (trim_threshold, mmap_threshold, mmap_max) = ctypes.CDLL(None), (-1, -3, -4)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2**30)

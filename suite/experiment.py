@@ -22,6 +22,7 @@ from suite.measure.cost import count_cost
 from suite.measure.scores import class_recall, confusion_matrix, intervals, scores
 from suite.plan import Plan
 from suite.records import Counts, Provenance, Record, Training
+from suite.start import probe
 from suite.store import Outcome, Predictions
 from suite.train.batches import Rows
 from suite.train.checkpoint import Checkpoint, History
@@ -42,6 +43,7 @@ def carry_out(
     """Train and test. The record's cost has counts but no times, which need an idle device."""
     dataset, split, seed = plan.dataset, plan.split, plan.request.seed
     model = plan.build_model().to(device)
+    pack(model.state_dict())  # what cannot be stored shows before training
     with reported_as_failure(), working_on(device), kernels_used() as kernels:
         training, validation = (labelled(model, dataset, rows, device) for rows in (split.train, split.val))
         history = train(model, training, validation, plan.protocol, seed, checkpoint, on_epoch)
@@ -70,6 +72,7 @@ def carry_out(
             **asdict(history),
         ),
         cost=count_cost(model),
+        probe=probe(model) if plan.config.start else None,
         costs={},
         config=plan.config,
         provenance=_provenance(plan, device, kernels),

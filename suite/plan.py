@@ -3,8 +3,9 @@
 import hashlib
 import json
 import math
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ import zoo.model
 from suite.data.dataset import Dataset
 from suite.data.loading import DataSource, is_registered, load_dataset, remember_location
 from suite.data.splits import Split, Splitter, few_shot
-from suite.errors import reported_as_failure
+from suite.errors import RunFailed, reported_as_failure
 from suite.progress import console
 from suite.records import Component, Config, ModelSpecs
+from suite.start import may_load_weights, start_of
 from suite.train import loop
 from suite.train.protocols import Protocol, resolve_protocol
 from zoo.errors import require
@@ -76,8 +78,12 @@ class Plan:
         return f"{self.model_specs} on {self.dataset.name} at {self.split.name}, seed {self.request.seed}"
 
     def build_model(self) -> Classifier:
-        with loop.seeded(self.request.seed, 0), reported_as_failure():
-            return Classifier(self.parts, **self.config.sizes)
+        return build_model(self.parts, self.config.sizes, self.request.seed)
+
+
+def build_model(parts: dict[str, Spec], sizes: dict[str, int], seed: int) -> Classifier:
+    with loop.seeded(seed, 0), reported_as_failure():
+        return Classifier(parts, **sizes)
 
 
 class Planner:
@@ -87,6 +93,7 @@ class Planner:
         self._datasets: dict[DataSource, tuple[Dataset, str]] = {}  # with their hashes
         self._splitters: dict[tuple[DataSource, bool], Splitter] = {}
         self._splits: dict[tuple[Splitter, str | None], Split] = {}
+        self._built: dict[str, dict[str, Any]] = {}
 
     def plan(self, request: Request) -> Plan:
         for name, count in (("epochs", request.epochs), ("shots", request.shots)):
@@ -113,14 +120,16 @@ class Planner:
             overrides["independent"] = True
         channels, length = (1, 512) if dataset.hrrp is None else dataset.hrrp.shape[1:]
         points = 256 if dataset.points is None else dataset.points.shape[1]
+        sizes = {
+            "num_classes": len(dataset.classes),
+            "hrrp_length": length,
+            "channels": channels,
+            "num_points": points,
+        }
         config = Config(
             parts={kind: _component(spec) for kind, spec in parts.items()},
-            sizes={
-                "num_classes": len(dataset.classes),
-                "hrrp_length": length,
-                "channels": channels,
-                "num_points": points,
-            },
+            sizes=sizes,
+            **self._seen_by_building(parts, sizes),
             model_revision=zoo.model.REVISION,
             data_hash=data_hash,
             split=split.name,
@@ -136,6 +145,18 @@ class Planner:
         plugins = {entry.name: entry.owner.name for entry in entries if entry.owner != BUILT_IN}
         overrides = dict(sorted(overrides.items()))
         return Plan(request, parts, dataset, split, protocol_spec, protocol, overrides, config, plugins)
+
+    def _seen_by_building(self, parts: dict[str, Spec], sizes: dict[str, int]) -> dict[str, Any]:
+        """The fields of `Config` that a plugin's source does not tell."""
+        key = repr(([str(spec) for spec in parts.values()], list(parts), sizes))
+        if key not in self._built and any(map(may_load_weights, parts.values())):
+            build = cache(partial(build_model, parts, sizes))
+            with suppress(RunFailed):  # a crash in a model's own code fails its runs, not the planning
+                self._built[key] = {
+                    "head": "readout" if build(0).has_default_head else None,
+                    "start": start_of(parts, build),
+                }
+        return self._built.get(key, {})
 
     def _data(self, request: Request) -> tuple[Dataset, str, Split]:
         source = request.data

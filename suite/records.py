@@ -112,11 +112,13 @@ class Config(Part):
     # Absent while they have their defaults, so that the runs of format 1 keep their ids.
     independent: bool = Field(False, exclude_if=operator.not_)
     guarded: str | None = Field(None, exclude_if=operator.not_)  # see `Split`
+    head: Literal["readout"] | None = Field(None, exclude_if=operator.not_)  # of a plugin that names none
+    start: dict[str, str] = Field({}, exclude_if=operator.not_)  # digests of what the model loads
 
     @property
     def architecture(self) -> str:
         """Equal for runs that build the same model, whatever they train it on."""
-        return self.model_dump_json(include={"parts", "sizes", "model_revision"})
+        return self.model_dump_json(include={"parts", "sizes", "model_revision", "head", "start"})
 
 
 class Provenance(Part):
@@ -173,6 +175,7 @@ class Record(Part):
     guard: Guard | None = None
     recipe: Recipe | None = None
     levels: Levels | None = None  # of the training profiles
+    probe: list[float] | None = Field(None, exclude_if=operator.not_)  # with `start`: logits of set inputs
 
     @property
     def protocol_label(self) -> str:

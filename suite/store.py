@@ -8,7 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -16,12 +16,14 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from suite.data.recipe import Guard
 from suite.files import DEFAULT_RESULTS, atomic_file, flush_to_disk
+from suite.presence import present, running, suspended
+from suite.progress import console
 from suite.records import FORMAT, Record
 from suite.report.reproduce import bench_command
 from zoo.errors import ZooError, require
@@ -164,7 +166,7 @@ class Run:
 
     def amend(self, change: Callable[[Record], Record]) -> "Run":
         """Rewrite the record as `change` of what is stored now."""
-        with _locked(self.folder / ".lock"):
+        with _lock(self.folder.parent, f"{self.record.id}-record"):
             record = change(Run.open(self.folder).record)
             with atomic_file(self.folder / RECORD) as scratch:
                 scratch.write_bytes(_serialise(record))
@@ -218,22 +220,38 @@ class Store:
         path = path.parent if path.name in (RECORD, WEIGHTS) else path
         if (path / RECORD).is_file():
             return Run.open(path)
-        matches = {
-            folder.name: folder for folder in self._run_folders() if name and folder.name.startswith(name)
-        }
+        folders = [folder for folder in self._run_folders() if name and folder.name.startswith(name)]
+        matches = list(dict.fromkeys(folder.name for folder in folders))
         require(
             matches,
             f"'{name}' is neither a run's folder nor a run id in {self.folder}. See `zoo leaderboard`.",
         )
-        require(len(matches) == 1, f"'{name}' starts several run ids: {', '.join(list(matches)[:5])}.")
-        return Run.open(*matches.values())
+        require(len(matches) == 1, f"'{name}' starts several run ids: {', '.join(matches[:5])}.")
+        run = Run.open(folders[0])
+        for other in folders[1:]:
+            with suppress(Unreadable):
+                report_if_different(run, Run.open(other))
+        return run
 
     @contextmanager
     def claim(self, run_id: str, wait: bool = True) -> Iterator[None]:
-        """Hold the right to train a run. Another process waits for it, or gets `filelock.Timeout`."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with _locked(self.folder / f".{run_id}.lock", wait):
-            yield
+        """Hold the right to train a run. Another process waits for it, or gets `filelock.Timeout`.
+
+        A holder that is suspended is passed by. Should it go on, its run replaces the same run.
+        """
+        lock, activity = _lock(self.folder, run_id), f"claim-{run_id}"
+        with ExitStack() as held:
+            while True:
+                try:
+                    held.enter_context(lock.acquire(timeout=0.5 * wait))
+                    break
+                except Timeout:
+                    if suspended(activity) and not running(activity):
+                        break
+                    if not wait:
+                        raise
+            with present(activity):
+                yield
 
     def checkpoint(self, run_id: str) -> bytes | None:
         """The state of a run that was interrupted."""
@@ -281,11 +299,23 @@ class Store:
         self.drop_checkpoint(run_id)
         return Run(final, outcome.record)
 
-    def _run_folders(self) -> Iterator[Path]:
+    def _run_folders(self) -> list[Path]:
+        """The shallowest first. Of several copies of a run, every command takes the first."""
+        found = []
         for folder, subfolders, files in os.walk(self.folder):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             if RECORD in files:
-                yield Path(folder)
+                found.append(Path(folder))
+        return sorted(found, key=lambda folder: len(folder.parts))
+
+
+def report_if_different(taken: Run, other: Run) -> None:
+    """Two machines can train one id to different weights."""
+    if any(
+        getattr(taken.record, key) != getattr(other.record, key) for key in ("weights_sha256", "confusion")
+    ):
+        a, b = (f"{run.folder} ({run.record.metrics.accuracy:.1%})" for run in (taken, other))
+        console.print(f"Two copies of run {taken.record.id} differ: {a} is used, not {b}.", soft_wrap=True)
 
 
 @functools.lru_cache(64)
@@ -305,10 +335,7 @@ def _serialise(record: Record) -> bytes:
     return json.dumps(record.model_dump(mode="json"), ensure_ascii=False).encode() + b"\n"
 
 
-@contextmanager
-def _locked(path: Path, wait: bool = True) -> Iterator[None]:
-    with FileLock(path, blocking=wait):
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
+def _lock(results: Path, name: str) -> FileLock:
+    """Its file stays: deleting it could leave two processes each with a lock of their own."""
+    (results / ".locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(results / ".locks" / name)

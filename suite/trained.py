@@ -1,25 +1,30 @@
 """A stored run's model, brought back."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
-from safetensors.torch import load
+from torch import Tensor, nn
 
 from suite.device import describe_device, pick_device
 from suite.errors import RunFailed, reported_as_failure
 from suite.files import DEFAULT_RESULTS
 from suite.measure.cost import measure_cost
 from suite.measure.scores import ranks
-from suite.plan import Plan
+from suite.plan import Plan, build_model
 from suite.progress import console, progress
 from suite.records import Cost, Record
-from suite.store import Location, Run, RunReference, Store
-from suite.train.loop import seeded
+from suite.start import PRETRAINED, probe
+from suite.store import WEIGHTS, Location, Run, RunReference, Store
+from suite.weights import unpack
 from zoo.errors import ZooError, require
+from zoo.layers import MeanPool
 from zoo.model import Classifier
+from zoo.plugins import BUILT_IN
 from zoo.registry import lookup, names
-from zoo.specs import option_defaults, resolve
+from zoo.specs import Spec, option_defaults, resolve
 
 
 def load_model(run: RunReference, results: Location = DEFAULT_RESULTS, device: str = "cpu") -> Classifier:
@@ -28,17 +33,45 @@ def load_model(run: RunReference, results: Location = DEFAULT_RESULTS, device: s
 
 
 def restore(run: Run) -> Classifier:
-    weights, model = run.weights(), _architecture(run.record)
-    for name in _edited(run.record):
-        console.print(f"Warning: the code of '{name}' has changed since run {run.record.id} was trained.")
+    record, weights = run.record, unpack(run.weights())
+    parts, edited = _parts(record), _edited(record)
+    for name in edited:
+        console.print(f"Warning: the code of '{name}' has changed since run {record.id} was trained.")
+    bare = {kind: _without_start(spec, record) for kind, spec in parts.items()}
+    if bare != parts:
+        with suppress(ZooError, RunFailed, OSError):  # the model needs more of them than weights
+            if _is_whole(model := _with_weights(bare, run, weights), record):
+                return model
+    model = _with_weights(parts, run, weights)
+    require(
+        edited or _is_whole(model, record),
+        f"Run {record.id} no longer answers as it did. Put back the files that its model read in training.",
+    )
+    return model
+
+
+def _with_weights(parts: dict[str, Spec], run: Run, weights: dict[str, Tensor]) -> Classifier:
+    model = _architecture(parts, run.record)
     try:
-        model.load_state_dict(load(weights))
+        model.load_state_dict(weights)
     except RuntimeError as error:
         raise ZooError(
             f"The weights of {run.folder} do not fit the model as its code is now. {error}"
         ) from None
     model.classes = run.record.classes
     return model.eval()
+
+
+def _without_start(spec: Spec, record: Record) -> Spec:
+    """`spec` without the options that load weights, where that is known or can be checked to be harmless."""
+    safe = record.probe or spec.entry.owner == BUILT_IN
+    dropped = {PRETRAINED, *(key.removeprefix(f"{spec.entry.kind}.") for key in record.config.start)}
+    return replace(spec, options={k: v for k, v in spec.options.items() if not (safe and k in dropped)})
+
+
+def _is_whole(model: Classifier, record: Record) -> bool:
+    with reported_as_failure():
+        return not record.probe or np.allclose(probe(model), record.probe, rtol=1e-2, atol=1e-2)
 
 
 def refreshed(run: Run, plan: Plan) -> Run:
@@ -79,10 +112,10 @@ class Timings:
     def _measure(self, run: Run) -> Cost:
         edited = _edited(run.record)
         require(not edited, f"The code of {edited} has changed since run {run.record.id} was trained.")
-        model = _architecture(run.record)
         # A network's speed does not depend on its weights. A classical model's size does.
-        if model.is_classical:
-            model = restore(run)
+        record = run.record
+        restored = record.training.epochs == 0 or (record.probe and (run.folder / WEIGHTS).is_file())
+        model = restore(run) if restored else _architecture(_parts(record), record)
         with reported_as_failure():
             return measure_cost(model, self.device, run.record.cost.untimed(), self.optimize)
 
@@ -102,7 +135,7 @@ def measure_runs(
     return measured
 
 
-def _architecture(record: Record) -> Classifier:
+def _parts(record: Record) -> dict[str, Spec]:
     parts = {}
     for kind, part in record.config.parts.items():
         owner = record.provenance.plugins.get(part.name)
@@ -113,8 +146,16 @@ def _architecture(record: Record) -> Classifier:
         defaults = option_defaults(lookup(kind, part.name))
         chosen = {key: value for key, value in part.options.items() if defaults.get(key, ...) != value}
         parts[kind] = resolve(kind, part.name, **chosen)
-    with seeded(record.seed, 0), reported_as_failure():  # for what a plugin draws and keeps out of its state
-        return Classifier(parts, **record.config.sizes)
+    return parts
+
+
+def _architecture(parts: dict[str, Spec], record: Record) -> Classifier:
+    model = build_model(parts, record.config.sizes, record.seed)  # a plugin may keep draws out of its state
+    is_plugin = any(part.name in record.provenance.plugins for part in record.config.parts.values())
+    if is_plugin and model.has_default_head and not record.config.head:  # it was trained with this one
+        width = (model.pc if model.hrrp is None else model.hrrp).out_dim
+        model.head = nn.Sequential(MeanPool(), nn.Linear(width, model.num_classes))
+    return model
 
 
 def _edited(record: Record) -> list[str]:

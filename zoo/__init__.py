@@ -13,7 +13,7 @@ from zoo.registry import names, register
 from zoo.specs import create
 
 if TYPE_CHECKING:
-    from zoo import layers, ops
+    from zoo import contracts, layers, ops
     from zoo.inference.optimize import optimize
     from zoo.model import Classifier, create_model
 
@@ -21,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Classifier",
     "ZooError",
+    "contracts",
     "create",
     "create_model",
     "layers",
@@ -33,7 +34,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("layers", "ops"):
+    if name in ("contracts", "layers", "ops"):
         return importlib.import_module(f"zoo.{name}")
     if name in ("Classifier", "create_model"):
         return getattr(importlib.import_module("zoo.model"), name)

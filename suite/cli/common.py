@@ -1,5 +1,7 @@
 """Options and output that several commands share."""
 
+import codecs
+import io
 import json
 import sys
 from collections.abc import Iterator
@@ -37,6 +39,17 @@ def working(plugins: list[Path] | None) -> Iterator[None]:
         for file in plugins or ():
             load_plugin(file)
         yield
+
+
+def escape_what_cannot_be_printed() -> None:
+    """On a terminal that is not UTF-8. The escapes are JSON's, so that --json stays whole."""
+
+    def escape(error: Any) -> tuple[str, int]:
+        return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+    codecs.register_error("json-escape", escape)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="json-escape")
 
 
 def print_json(value: Any) -> None:

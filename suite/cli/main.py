@@ -1,9 +1,11 @@
 """The command tree, and the one place where errors become messages and exit codes."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import zoo
 from suite.cli import (
     analyse,
     bench,
@@ -19,6 +21,7 @@ from suite.cli import (
     run,
     simulate,
 )
+from suite.cli.common import escape_what_cannot_be_printed
 from suite.errors import RunFailed
 from suite.progress import console
 from zoo.errors import ZooError
@@ -56,7 +59,23 @@ plugin_app.command()(plugin.new)
 plugin_app.command()(plugin.check)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hrrp-zoo {zoo.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    escape_what_cannot_be_printed()
     try:
         app()
     except (ZooError, OSError, RunFailed) as error:

@@ -59,7 +59,7 @@ def load_dataset(
 def remember_location(source: DataSource, data_hash: str) -> None:
     """Note where a file's data lies, for `data_of`. Records do not hold it, since they get published."""
     if not isinstance(source, Dataset) and not is_registered(source):
-        with suppress(OSError), atomic_file(_location_note(data_hash)) as scratch:
+        with suppress(OSError, ZooError), atomic_file(_location_note(data_hash)) as scratch:
             scratch.write_bytes(bytes(Path(source).expanduser().resolve()))
 
 

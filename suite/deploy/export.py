@@ -1,7 +1,10 @@
 """A trained run as one ONNX file, input step included, which is kept only if it agrees with torch."""
 
 import json
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,16 +51,44 @@ def to_onnx(model: Classifier, metadata: dict[str, str] | None = None) -> bytes:
             **(metadata or {}),
         }.items():
             proto.metadata_props.add(key=key, value=value)
-        for node in proto.graph.node:
-            del node.metadata_props[:]  # stack traces, which hold the user's paths
+        for part in (proto.graph, *proto.functions):
+            _drop_notes(part)
         exported = proto.SerializeToString()
         _verify(exported, model)
     except (RunFailed, ZooError):
         raise
     except Exception as error:
-        cause = describe_crash(error.__cause__ or error).splitlines()[0]
-        raise RunFailed(f"The model cannot be exported to ONNX: {cause}") from error
+        raise RunFailed(f"The model cannot be exported to ONNX: {_cause(error, model)}") from error
     return exported
+
+
+def _drop_notes(message: Any) -> None:
+    """The exporter notes stack traces, which hold the user's paths, at every depth: in a loop's body too."""
+    for field, value in message.ListFields():
+        if field.name in ("metadata_props", "doc_string"):
+            message.ClearField(field.name)
+        elif field.message_type:
+            for part in value if isinstance(value, Sequence) else [value]:
+                _drop_notes(part)
+
+
+def _cause(error: BaseException, model: Classifier) -> str:
+    """Names the layer that the exporter stopped at, where it says so."""
+    causes = [error]
+    while causes[-1].__cause__:
+        causes.append(causes[-1].__cause__)
+    node = re.search(r"target=torch\.ops\.(\w+\.(\w+))", " ".join(map(str, causes)))
+    if not node:
+        return describe_crash(error.__cause__ or error).splitlines()[0]
+    stem = re.sub(r"_|\dd$", "", node[2])
+    layers = [
+        f"{name} ({type(layer).__name__})"
+        for name, layer in model.named_modules()
+        if type(layer).__name__.lower().startswith(stem)
+    ]
+    fix = "a pool of a fixed kernel and stride" if "adaptive" in stem else "other operations"
+    where = f", which {', '.join(layers[:3])} uses" if layers else ""
+    return f"torch's exporter cannot translate {node[1]}{where}. Write that step with {fix}, and train again."
 
 
 class _Served(nn.Module):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 import zoo
 from suite.data.limits import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
-from suite.device import describe_device, pick_device, working_on
+from suite.device import PROCESS, describe_device, pick_device, working_on
 from suite.errors import reported_as_failure
 from suite.measure.flops import Macs, count_macs
 from suite.measure.idle import idle, undisturbed
@@ -25,18 +25,18 @@ _SLOW_MS = 3000  # one call this long is steady enough
 
 def example_inputs(model: Classifier, batch: int, device: torch.device | str = "cpu") -> dict[str, Tensor]:
     """Seeded random inputs of the sizes that `model` was built for."""
-    shapes = {"hrrp": (model.channels, model.hrrp_length), "points": (model.num_points, 3)}
     random = torch.Generator().manual_seed(0)
     return {
         key: torch.rand(batch, *shape, generator=random).to(device)
-        for key, shape in model.inputs_from(shapes).items()
+        for key, shape in model.input_shapes.items()
     }
 
 
 def count_cost(model: Classifier) -> Cost:
     """The part of the cost that is the same on every device. It leaves `model` on the CPU."""
     try:
-        macs = count_macs(model.cpu(), **example_inputs(model, 1))
+        with PROCESS:
+            macs = count_macs(model.cpu(), **example_inputs(model, 1))
     except Exception as error:  # a plugin that cannot be traced still gets its other figures
         macs = Macs(0, 0, {}, [f"everything: tracing failed with {type(error).__name__}"])
     return Cost(
@@ -52,7 +52,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimiz
     """`counted`, with the time and memory of inference on `device`, and if asked its optimised latency."""
     model.to(device).eval()
     one, many = example_inputs(model, 1, device), example_inputs(model, THROUGHPUT_BATCH, device)
-    with torch.no_grad(), idle(), working_on(device):
+    with torch.no_grad(), working_on(device), idle():
         with kernels_used() as kernels:
             model(**one)
         (low, median, high), contended = undisturbed(
@@ -76,7 +76,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimiz
         "contended": contended,
     }
     if optimize:
-        with idle(), working_on(device):
+        with working_on(device), idle():
             fast = zoo.optimize(model, one.get("hrrp"), one.get("points"))
             (_, fastest, _), busy = undisturbed(lambda: time_calls(lambda: fast(**one), device, least=20))
         measured |= {

@@ -14,9 +14,9 @@ import torch
 from fvcore.nn.jit_analysis import JitModelAnalysis
 from torch import Tensor, nn
 
-from suite.measure.mac_rules import RULES, Rule
+from suite.measure.mac_rules import Rule, rules_for
 from zoo import ops
-from zoo.ops.arithmetic import declarations
+from zoo.ops.arithmetic import ACCOUNTED_FOR, declarations
 
 # Light operations that torch does not tag as pointwise, as reductions or as views.
 _LIGHT = re.compile(
@@ -50,7 +50,8 @@ class Macs:
 def count_macs(module: nn.Module, *inputs: Tensor, **named: Tensor) -> Macs:
     """The count for one call of `module`, which must be on the CPU, in evaluation mode."""
     analysis = JitModelAnalysis(_Call(module.eval(), len(inputs), list(named)), (*inputs, *named.values()))
-    analysis.set_op_handle(**{name: _handle(name, *rule) for name, rule in RULES.items()})
+    rules = rules_for(len(inputs) + len(named))
+    analysis.set_op_handle(**{name: _handle(name, *rule) for name, rule in rules.items()})
     analysis.unsupported_ops_warnings(False).uncalled_modules_warnings(False).tracer_warnings("all")
     fast_path = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)  # it would hide a whole layer in one operation
@@ -86,6 +87,7 @@ class _Call(nn.Module):
     def __init__(self, module: nn.Module, positional: int, names: list[str]) -> None:
         super().__init__()
         self.module, self.positional, self.names = module, positional, names
+        self.add_module(ACCOUNTED_FOR, nn.Module())  # fvcore takes every scope in the trace for a module
 
     def forward(self, *inputs: Tensor) -> Any:
         return self.module(

@@ -1,53 +1,45 @@
 """Keeps latencies honest when several processes share a machine.
 
-Training holds a shared lock for each epoch, and timing an exclusive one. So a measurement waits for the
-epochs under way, and trainings pause for the few seconds that it takes. Other programs cannot be
-paused, only noticed.
+A training says so for each epoch, and a timing waits for the epochs under way, while trainings pause for the
+few seconds that it takes. Nobody waits for a process that is suspended. Other programs cannot be paused, only
+noticed.
 """
 
-import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import ReadWriteLock, Timeout
-
+from suite.presence import present, running
 from suite.progress import console
 
 _PATIENCE_SECONDS = 10
-_NAP_SECONDS = 0.25
+_NAP_SECONDS = 0.1  # waking more often would slow what is timed
 _ATTEMPTS = 3
 _TOLERATED_SHARE = 0.2
 
 
 @contextmanager
 def busy() -> Iterator[None]:
-    with _lock() as lock:
-        while True:
-            with suppress(Timeout):
-                lock.acquire_read(blocking=False)
-                break
-            time.sleep(_NAP_SECONDS)  # the lock's own waiting wakes often enough to slow what is timed
-        try:
-            yield
-        finally:
-            lock.release()
+    while True:
+        with present("training"):  # before looking, so that of two who start together one sees the other
+            if not running("timing"):
+                yield
+                return
+        while running("timing"):
+            time.sleep(_NAP_SECONDS)
 
 
 @contextmanager
 def idle() -> Iterator[None]:
-    with _lock() as lock:
-        try:
-            lock.acquire_write(_PATIENCE_SECONDS)
-        except Timeout:
-            console.print("Waiting for another run's epoch to end, to measure latency on an idle machine.")
-            lock.acquire_write()
-        try:
-            yield
-        finally:
-            lock.release()
+    with present("timing") as ticket:
+        patience = time.monotonic() + _PATIENCE_SECONDS
+        while running("training") or min(running("timing"), default=ticket) < ticket:
+            if time.monotonic() > patience:
+                console.print("Waiting for another run's epoch to end, to time on an idle machine.")
+                patience = float("inf")
+            time.sleep(_NAP_SECONDS)
+        yield
 
 
 def undisturbed[Result](measure: Callable[[], Result]) -> tuple[Result, bool]:
@@ -68,9 +60,3 @@ def _seconds_without_a_core() -> float:
         with suppress(OSError):  # the thread has just ended
             nanoseconds += int(path.read_text().split()[1])
     return nanoseconds / 1e9
-
-
-def _lock() -> closing[ReadWriteLock]:
-    # The temporary folder is this machine's own, where a home folder may be shared by a cluster.
-    user = os.getuid() if os.name == "posix" else "user"
-    return closing(ReadWriteLock(Path(tempfile.gettempdir()) / f"hrrp-zoo-{user}.lock", is_singleton=False))

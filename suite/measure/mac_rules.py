@@ -10,6 +10,8 @@ from typing import Any
 
 from fvcore.nn.jit_handles import get_shape
 
+from suite.measure.hand_written import HandWritten
+
 Rule = Callable[[list[Any], list[Any]], float]
 
 
@@ -109,7 +111,18 @@ def _named(kind: str, rule: Rule, *operations: str) -> dict[str, tuple[str, Rule
     return {f"aten::{operation}": (kind, rule) for operation in operations}
 
 
-RULES: dict[str, tuple[str, Rule]] = {
+def rules_for(samples: int) -> dict[str, tuple[str, Rule]]:
+    """By operation, its kind and its rule, for one trace of a call with `samples` tensors."""
+    found = HandWritten(samples)
+    return {
+        **_RULES,
+        **_named("elementwise", found.summed, "sum", "mean", "norm", "linalg_norm", "linalg_vector_norm"),
+        **_named("elementwise", found.paired, "cosine_similarity", "pairwise_distance", "linalg_vecdot"),
+        **_named("elementwise", found.scattered, "scatter_add", "scatter_add_", "index_add", "index_add_"),
+    }
+
+
+_RULES: dict[str, tuple[str, Rule]] = {
     **_named("linear", _product(0), "linear"),
     **_named("linear", lambda i, o: _size(o[0]) * math.prod(get_shape(i[2])[1:]), "bilinear"),
     **_named("matmul", _product(0), "matmul", "mm", "bmm", "mv", "dot", "vdot", "inner", "linalg_matmul"),

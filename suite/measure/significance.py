@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 from suite.measure.scores import Floats, Labels, ranks
 
 SIGNIFICANCE = 0.05
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,9 @@ class Comparison:
     """The first model's accuracy minus the second's, its 95% interval, and the two-sided p-value of a tie."""
 
     difference: float
-    interval: tuple[float, float]
+    interval: Interval
     p_value: float
+    significant: bool | None  # None with one seed each, since training noise is then unseen
 
 
 def paired_test(first: NDArray[np.bool_], second: NDArray[np.bool_], view: Labels) -> Comparison:
@@ -28,25 +30,30 @@ def paired_test(first: NDArray[np.bool_], second: NDArray[np.bool_], view: Label
     differences, plus what each model's seeds vary by beyond their scatter over views. The degrees of
     freedom are Satterthwaite's. With one seed each this is the paired t-test over views.
     """
-    view = ranks(view)
+    difference, interval, p_value = _test(first, second, ranks(view))
+    verdict = p_value < SIGNIFICANCE if max(len(first), len(second)) > 1 else None
+    return Comparison(difference, interval, p_value, verdict)
+
+
+def _test(first: NDArray[np.bool_], second: NDArray[np.bool_], view: Labels) -> tuple[float, Interval, float]:
     sizes = np.bincount(view)
     a, b, views = _Seeds(first, view, sizes), _Seeds(second, view, sizes), len(sizes)
     difference = a.accuracy - b.accuracy
     if views < 2:
-        return Comparison(difference, (-1.0, 1.0), 1.0)
+        return difference, (-1.0, 1.0), 1.0
     over_views = views / (views - 1) * _squares(a.pull - b.pull)
     over_seeds, seed_uncertainty = _training_noise(a, b)
     variance = over_views + max(over_seeds, 0)
     if variance < 1e-20:  # every view differs alike, which leaves the sign test
         if abs(difference) < 1e-12:
-            return Comparison(0.0, (0.0, 0.0), 1.0)
+            return 0.0, (0.0, 0.0), 1.0
         p_value = 2.0 ** (1 - views)
-        return Comparison(difference, (difference,) * 2 if p_value < SIGNIFICANCE else (-1.0, 1.0), p_value)
+        return difference, (difference,) * 2 if p_value < SIGNIFICANCE else (-1.0, 1.0), p_value
     freedom = variance**2 / (over_views**2 / (views - 1) + seed_uncertainty * (over_seeds > 0))
     error = math.sqrt(variance)
     reach = float(stdtrit(freedom, 1 - SIGNIFICANCE / 2)) * error
     interval = (max(difference - reach, -1.0), min(difference + reach, 1.0))
-    return Comparison(difference, interval, float(2 * stdtr(freedom, -abs(difference) / error)))
+    return difference, interval, float(2 * stdtr(freedom, -abs(difference) / error))
 
 
 class _Seeds:

@@ -163,7 +163,7 @@ def _amplitudes(hrrp: Tensor, scale: str | None) -> Tensor:
 def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance, scale: str | None) -> float:
     (rows, label), right = test, 0
     keys = torch.arange(len(rows), device=rows.device)
-    with busy(), seeded(0):
+    with seeded(0), busy():
         for chunk in rows.chunks():
             batch: Batch = rows.scaled(chunk)
             if "hrrp" in batch and scale != "unknown":

@@ -6,14 +6,14 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load
 from torch import Tensor
 
 from suite.errors import describe_crash
 from suite.measure.flops import count_macs
+from suite.plugin.contract import contract
 from suite.plugin.probe import Probe
 from suite.train.loop import unbiased_statistics
-from suite.weights import pack
+from suite.weights import pack, unpack
 from zoo.errors import ZooError, require
 from zoo.inputs import scale_profiles
 
@@ -94,7 +94,7 @@ def order_invariance(probe: Probe) -> None:
 
 def save_and_load(probe: Probe) -> None:
     model, fresh, (inputs, _) = _briefly_trained(probe), probe.build().eval(), probe.batch(2)
-    fresh.load_state_dict(load(pack(model.state_dict())))
+    fresh.load_state_dict(unpack(pack(model.state_dict())))
     require(
         _close(_outputs(probe, model, inputs), _outputs(probe, fresh, inputs)),
         "A new model with the saved weights gives another output. Keep tensors in nn.Parameter or "
@@ -209,6 +209,7 @@ def _few(names: list[str]) -> str:
 def checks_for(kind: str) -> list[Callable[[Probe], None]]:
     ordered = [order_invariance] if kind == "pc" else []
     return [
+        contract,
         shapes,
         odd_sizes,
         gradients,

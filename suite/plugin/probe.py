@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from suite.data.augment import Batch
-from zoo.model import FUSION_DIM, Classifier, build_part, own_loss
+from zoo.model import FUSION_DIM, Classifier, build_part, own_loss, size_lazy_layers
 from zoo.specs import Spec
 
 
@@ -22,7 +22,7 @@ class Probe:
     def build(self) -> Any:
         kind = self.spec.entry.kind
         if kind == "fuse":
-            return _FuserAlone(self.spec)
+            return _FuserAlone(self.spec, self._lengths)
         return Classifier(
             {kind: self.spec}, 2, hrrp_length=self.size, channels=self.channels, num_points=self.size
         )
@@ -41,20 +41,24 @@ class Probe:
         if self.spec.entry.kind == "pc":  # a rod, or a cube
             sides = torch.where(second, 1, torch.tensor([0.1, 0.1, 1]))
             return {"points": (torch.rand(count, self.size, 3) - 0.5) * sides}, label
-        lengths = {"hrrp": self.size, "points": 2 * self.size + 1}
         return {
             key: torch.randn(count, n, FUSION_DIM) + second * torch.randn(FUSION_DIM)
-            for key, n in lengths.items()
+            for key, n in self._lengths.items()
         }, label
+
+    @property
+    def _lengths(self) -> dict[str, int]:
+        return {"hrrp": self.size, "points": 2 * self.size + 1}
 
 
 class _FuserAlone(nn.Module):
     is_classical = False
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, lengths: dict[str, int]) -> None:
         super().__init__()
         self.fuser = build_part(spec, dim=FUSION_DIM, num_classes=2)
         self.head = nn.Linear(self.fuser.out_dim, 2)
+        size_lazy_layers(self, {key: (tokens, FUSION_DIM) for key, tokens in lengths.items()})
 
     def forward(self, hrrp: Tensor, points: Tensor) -> Tensor:
         return self.head(self.fuser(hrrp, points))

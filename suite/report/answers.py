@@ -15,7 +15,7 @@ from suite.progress import console
 from suite.records import Record
 from suite.report.filters import pieces
 from suite.report.table import printable
-from suite.store import PREDICTIONS, RECORD, Run, Unreadable
+from suite.store import PREDICTIONS, RECORD, Run, Unreadable, report_if_different
 
 
 class Exam(NamedTuple):
@@ -43,15 +43,17 @@ class Scored:
 def scored_runs(runs: Iterable[Run]) -> list[Scored]:
     """In order of seed. A run that several people's folders hold counts once, with all their devices."""
     found: dict[str, Scored] = {}
+    taken: dict[str, Run] = {}
     exams: dict[bytes, Exam] = {}
     for run in runs:
         if earlier := found.get(run.record.id):
             earlier.record.costs = run.record.costs | earlier.record.costs
             if earlier.record.weights_sha256 == run.record.weights_sha256:
                 earlier.record.stress = earlier.record.stress or run.record.stress
+            report_if_different(taken[run.record.id], run)
             continue
         try:
-            found[run.record.id] = _scored(run, exams)
+            found[run.record.id], taken[run.record.id] = _scored(run, exams), run
         except Unreadable as problem:
             report_left_out(str(problem))
     return sorted(found.values(), key=lambda run: (run.record.seed, run.record.id))
@@ -102,6 +104,7 @@ def _keys(config: str) -> tuple[str, str]:
     """A configuration's data and protocol, and its model's code and options."""
     setting = json.loads(config)
     code = [setting.pop("parts"), setting.pop("model_revision")]
+    code += [setting.pop(key) for key in ("head", "start") if key in setting]
     del setting["sizes"], setting["split"]
     setting.pop("guarded", None)
     return json.dumps(setting, sort_keys=True), json.dumps(code, sort_keys=True)

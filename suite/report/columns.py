@@ -8,7 +8,7 @@ from suite.report.rows import Board, Row
 from suite.report.table import Table
 
 NOT_MEASURED = "–"
-TIED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "↑", "*", "+", "!"
+TIED, UNTESTED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "?", "↑", "*", "+", "!"
 MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the architecture's textbook form."
 CONTENDED_NOTE = f"{CONTENDED} too slow: the machine was busy. zoo profile measures again."
 _MOST_NAMED = 5
@@ -23,7 +23,7 @@ def board_table(board: Board, recall: bool = False) -> Table:
     header += [f"{name} recall %" for name in rows[0].classes] * recall + ["Robust %"] * stressed
     cells = [
         [
-            f"{row.rank}{TIED * (row.tied_with_best and row is not rows[0])}",
+            f"{row.rank}{tie_mark(row, board)}",
             f"{row.name} {IMPROVING}" if row.still_improving else row.name,
             str(row.seeds),
             score_text(row, "accuracy"),
@@ -35,6 +35,10 @@ def board_table(board: Board, recall: bool = False) -> Table:
     ]
     best = {(place, 3) for place, row in enumerate(rows) if row.rank == 1}
     return Table(board.title, header + costs, cells, board_notes(board), bold=best)
+
+
+def tie_mark(row: Row, board: Board) -> str:
+    return "" if row is board.rows[0] else {True: TIED, False: "", None: UNTESTED}[row.tied_with_best]
 
 
 def board_notes(board: Board) -> list[str]:
@@ -52,15 +56,15 @@ def board_notes(board: Board) -> list[str]:
 def score_notes(boards: Sequence[Board]) -> list[str]:
     """What the marks on these boards' scores mean."""
     rows = [row for board in boards for row in board.rows]
-    others = [(board.rows[0], row) for board in boards for row in board.rows[1:]]
+    others = [row for board in boards for row in board.rows[1:]]
     names = [row.name for row in rows] + [name for board in boards for name in (board.data, board.split)]
     notes = {
         "± standard deviation over seeds.": any(row.spread for row in rows),
         f"{TIED} accuracy cannot be told from the best (paired test, 5% level).": any(
-            row.tied_with_best for _, row in others
+            row.tied_with_best for row in others
         ),
-        "Between models with one seed each, the test of a tie leaves out training noise.": any(
-            best.seeds == row.seeds == 1 for best, row in others
+        f"{UNTESTED} no verdict, since it and the best have one seed each. Bench both with --seeds 3.": any(
+            row.tied_with_best is None for row in others
         ),
         f"{IMPROVING} still improving at its last epoch.": any(row.still_improving for row in rows),
         "A hash after a name tells apart versions of its code, data or protocol.": any(

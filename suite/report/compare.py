@@ -3,7 +3,7 @@
 from typing import Any
 
 from suite.files import DEFAULT_RESULTS
-from suite.measure.significance import SIGNIFICANCE, paired_test
+from suite.measure.significance import paired_test
 from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
 from suite.report.columns import percent
 from suite.report.rows import collector_paused, mean_and_spread, read_runs
@@ -31,7 +31,7 @@ def compare(a: RunReference, b: RunReference, results: Location = DEFAULT_RESULT
         "difference": found.difference,
         "interval": list(found.interval),
         "p_value": found.p_value,
-        "significant": found.p_value < SIGNIFICANCE,
+        "significant": found.significant,
         "warnings": _warnings(first, second),
     }
 
@@ -55,10 +55,14 @@ def comparison_table(found: dict[str, Any]) -> Table:
 def verdict(found: dict[str, Any]) -> list[str]:
     low, high, difference = (100 * share for share in (*found["interval"], found["difference"]))
     p_value = "p < 0.0001" if found["p_value"] < 1e-4 else f"p = {found['p_value']:.3g}"
-    better = "A is more accurate than B." if difference > 0 else "B is more accurate than A."
+    conclusions = {
+        True: "A is more accurate than B." if difference > 0 else "B is more accurate than A.",
+        False: "A and B cannot be told apart at the 5% level.",
+        None: "This holds for these two trained models only. For a verdict, bench both with --seeds 3.",
+    }
     return [
         f"A − B: {difference:+.1f} points, 95% interval [{low:+.1f}, {high:+.1f}], {p_value}.",
-        better if found["significant"] else "A and B cannot be told apart at the 5% level.",
+        conclusions[found["significant"]],
         *found["warnings"],
     ]
 
@@ -121,10 +125,7 @@ def _warnings(a: list[Scored], b: list[Scored]) -> list[str]:
         warnings.append(f"The protocols differ ({versions}{labels}), so training may explain a difference.")
     single = [letter for letter, seeds in sides.items() if len(seeds) == 1]
     if len(single) == 2:
-        warnings.append(
-            "With one seed each, training noise is untested: this holds for these two trained models, not "
-            "for their architectures. Bench both with --seeds 3."
-        )
+        warnings.append("With one seed each, training noise is untested, so there is no verdict.")
     elif single:
         warnings.append(
             f"{single[0]} has one seed, so its training noise is untested, and taken to equal the other's. "

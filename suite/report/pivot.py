@@ -54,7 +54,7 @@ def pivot_table(pivot: Pivot, metric: str = "accuracy") -> Table:
 
 
 def _score(row: Row, board: Board, metric: str) -> str:
-    marks = columns.TIED * (row.tied_with_best and row is not board.rows[0])
+    marks = columns.tie_mark(row, board)
     return f"{marks}{columns.IMPROVING * row.still_improving} {columns.mean_text(row, metric)}".lstrip()
 
 

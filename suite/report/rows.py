@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from suite.files import DEFAULT_RESULTS
 from suite.measure.scores import METRICS, class_recall, intervals
-from suite.measure.significance import SIGNIFICANCE, paired_test
+from suite.measure.significance import paired_test
 from suite.records import Cost, Interval, ModelSpecs, Record
 from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
 from suite.report.filters import Wanted, devices_like, select
@@ -28,7 +28,7 @@ class Row(BaseModel):
 
     board: str  # the title of the rows that it is ranked among
     rank: int = 1
-    tied_with_best: bool = True
+    tied_with_best: bool | None = True  # None where it and the best have one seed each
     name: str  # the model in words, told apart from other versions of its code
     model: ModelSpecs
     data: str
@@ -182,12 +182,12 @@ def _board(
         key=lambda pair: (-round(pair[0].metrics["accuracy"], 12), -pair[0].metrics["f1"], pair[0].name)
     )
     best = right_answers(ranked[0][1])
+    ranked[0][0].tied_with_best = len(best) > 1 or None
     for place, (row, seeds) in enumerate(ranked[1:], 1):
         above = ranked[place - 1][0]
         row.rank = above.rank if above.metrics["accuracy"] - row.metrics["accuracy"] < 1e-12 else place + 1
-        row.tied_with_best = (
-            paired_test(best, right_answers(seeds), runs[0].exam.view).p_value >= SIGNIFICANCE
-        )
+        differs = paired_test(best, right_answers(seeds), runs[0].exam.view).significant
+        row.tied_with_best = None if differs is None else not differs
     return Board(data, split, protocol, device, [row for row, _ in ranked], records)
 
 

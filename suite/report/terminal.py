@@ -12,6 +12,7 @@ from suite.report.table import Table, printable, wrap
 _UNLIMITED = 10**6
 _NARROWEST_TEXT = 15
 _BOLD, _DIM = 1, 2
+_STAND_INS = {"─": "-", "−": "-", "–": "-", "≈": "~", "↑": "^", "×": "x", "±": "+-"}
 Cell = list[str]  # its lines
 
 
@@ -20,7 +21,12 @@ def print_table(table: Table, file: IO[str] | None = None) -> None:
     console = Console(file=file)
     width = console.width if console.is_terminal else _UNLIMITED
     styled = bool(console.color_system) and not console.legacy_windows
-    print(table_text(table, width, styled), file=file or sys.stdout)
+    print(for_terminal(table_text(table, width, styled), console.encoding), file=file or sys.stdout)
+
+
+def for_terminal(text: str, encoding: str) -> str:
+    """With plain stand-ins for the tables' symbols that `encoding` lacks."""
+    return text.translate({ord(a): b for a, b in _STAND_INS.items() if not a.encode(encoding, "ignore")})
 
 
 def table_text(table: Table, width: int = _UNLIMITED, styled: bool = False) -> str:

@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass, field
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load
 from torch import Tensor, nn
 
-from suite.weights import pack
+from suite.weights import pack, unpack
 
 
 @dataclass
@@ -64,7 +63,7 @@ class Checkpoint:
     def restore(self, state: State) -> None:
         """Load the saved state, if there is a readable one. Starting over gives the same result."""
         try:
-            tensors = load(self.saved or b"")
+            tensors = unpack(self.saved or b"")
         except SafetensorError:
             return
         history, groups, schedule = json.loads(tensors.pop("rest").numpy().tobytes())

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from suite.device import PROCESS
 from suite.errors import RunFailed
 from suite.measure.idle import busy
 from suite.train.batches import Epochs, Rows
@@ -33,10 +34,10 @@ Labelled = tuple[Rows, Tensor]
 def seeded(*seed: int) -> Iterator[None]:
     """Seed torch, NumPy and `random` inside the block, and give the caller's streams back after it."""
     number = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    numpy_state, python_state = np.random.get_state(), random.getstate()
     # Not `torch.manual_seed`, which also seeds GPUs whose state cannot be saved: others, and any not started.
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    with torch.random.fork_rng(gpus):
+    with PROCESS, torch.random.fork_rng(gpus):
+        numpy_state, python_state = np.random.get_state(), random.getstate()
         for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
             generator.manual_seed(number)
         np.random.seed(number)
@@ -76,7 +77,7 @@ def train(
     while history.epochs < protocol.epochs and history.epochs - history.best_epoch < (
         protocol.patience or math.inf
     ):
-        with busy(), seeded(seed, history.epochs + 1):  # by epoch, so that a resumed run draws the same
+        with seeded(seed, history.epochs + 1), busy():  # by epoch, so that a resumed run draws the same
             started = time.perf_counter()
             history.train_loss.append(train_epoch(state, step, epochs))
             history.step = step.how
@@ -132,7 +133,7 @@ def _fit(model: Classifier, training: Labelled, seed: int) -> History:
     profiles = torch.empty(len(rows), model.channels, model.hrrp_length)
     for chunk in rows.chunks():
         profiles[chunk] = rows.scaled(chunk)["hrrp"]
-    with busy(), seeded(seed, 1):
+    with seeded(seed, 1), busy():
         model.cpu().hrrp.fit(profiles, label)
     model.to(rows.device)
     return History(seconds=time.perf_counter() - started)

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.optim import lr_scheduler
 
 from suite.train.protocols import Protocol
+from zoo.contracts import ExemptFromDecay, has_hook
 from zoo.model import Classifier
 
 
@@ -17,7 +18,7 @@ def make_optimizer(model: Classifier, protocol: Protocol) -> torch.optim.Optimiz
     exempt = {
         f"{prefix}.{name}"
         for prefix, module in model.named_modules()
-        if hasattr(module, "no_weight_decay")
+        if has_hook(module, ExemptFromDecay)
         for name in module.no_weight_decay()
     }
     rates = {"hrrp": protocol.hrrp_lr, "pc": protocol.pc_lr}

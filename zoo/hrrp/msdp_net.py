@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import require
-from zoo.layers import Conv1d, Linear
+from zoo.layers import Conv1d, Linear, MeanPool
 
 SCALES = 4
 HEADS = 4
@@ -69,6 +69,9 @@ class MsdpNet(nn.Module):
         self.fusions = nn.ModuleList(
             ScaleFusion(hidden, fusion == "equations") for _ in range(SCALES - 1) if hsf
         )
+
+    def head(self, num_classes: int) -> nn.Module:
+        return nn.Sequential(MeanPool(), nn.Linear(self.out_dim, num_classes))
 
     def forward(self, x: Tensor) -> Tensor:
         x = F.pad(x, (0, self.padding))

@@ -39,6 +39,7 @@ class TimmBackbone(nn.Module):
         self.image = AngularField(size) if image == "gaf" else Spectrogram(length, size)
         self.out_dim = self.backbone.num_features
         self.norm = nn.LayerNorm(self.out_dim)
+        self.standardise = Standardise(channels, self.backbone.pretrained_cfg if pretrained else None)
         try:
             self._drop_unused_parameters(torch.zeros(1, channels, size, size))
         except Exception as error:
@@ -48,7 +49,7 @@ class TimmBackbone(nn.Module):
             ) from error
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._encode(self.image(x))
+        return self._encode(self.standardise(self.image(x)))
 
     def head(self, num_classes: int) -> nn.Module:
         return Readout(self.out_dim, num_classes)
@@ -95,6 +96,31 @@ def _create_backbone(name: str, pretrained: bool, channels: int, size: int | Non
             f"{fix if pretrained else 'Set another size, or choose another model'}."
         ) from error
     return backbone, size or own_size or DEFAULT_SIZE
+
+
+class Standardise(nn.Module):
+    """The mean and deviation that pretrained weights were trained with. They are stored with the weights."""
+
+    mean: Tensor | None
+    deviation: Tensor | None
+    _place: Tensor
+
+    def __init__(self, channels: int, config: dict[str, Any] | None) -> None:
+        super().__init__()
+        for name, key in (("mean", "mean"), ("deviation", "std")):
+            colours = torch.tensor(config[key] if config else 0.0).float()
+            # For another number of planes, timm sums or repeats the colours' weights.
+            repeats = colours.mean() if channels == 1 else colours.repeat(channels)[:channels]
+            self.register_buffer(name, repeats.view(-1, 1, 1) if config else None)
+        self.register_buffer("_place", torch.empty(0), persistent=False)  # has the model's device and type
+
+    def forward(self, image: Tensor) -> Tensor:
+        return image if self.mean is None or self.deviation is None else (image - self.mean) / self.deviation
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        for name in ("mean", "deviation"):
+            stored = state_dict.get(prefix + name)
+            setattr(self, name, None if stored is None else stored.to(self._place).clone())
 
 
 class AngularField(nn.Module):

@@ -1,6 +1,5 @@
 """Tries each method, and keeps the fastest that gives the model's own logits."""
 
-import copy
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -10,6 +9,7 @@ from torch import Tensor
 
 from zoo.errors import first_line, require, unknown
 from zoo.inference.agreement import check_agreement
+from zoo.inference.copying import copy_of
 from zoo.inference.methods import DEFAULTS, METHODS, Inputs, Runner
 from zoo.model import Classifier
 from zoo.timing import medians_in_turns
@@ -57,7 +57,7 @@ def optimize(
     for name in methods or ():
         if name not in METHODS:
             raise unknown("method", name, METHODS)
-    model = copy.deepcopy(model).eval().requires_grad_(False)
+    model = copy_of(model).eval().requires_grad_(False)
     example = {key: x.detach() for key, x in model.inputs_from({"hrrp": hrrp, "points": points}).items()}
     with torch.no_grad():
         device = model(**example).device  # a wrong example gets the model's own message

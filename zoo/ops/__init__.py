@@ -1,6 +1,6 @@
 """The heavy operations, one signature each. An op picks its Numba, Triton or plain-torch kernel itself."""
 
-from zoo.ops.arithmetic import declare_macs
+from zoo.ops.arithmetic import accounted_for, declare_macs
 from zoo.ops.attention import attention, efficient_attention, linear_attention
 from zoo.ops.batch_norm import batch_norm_act
 from zoo.ops.conv import conv1d
@@ -13,6 +13,7 @@ from zoo.ops.sampling import ball_query, farthest_points
 from zoo.ops.scan import scan_backend, selective_scan
 
 __all__ = [
+    "accounted_for",
     "add_norm",
     "attention",
     "ball_query",

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+
+ACCOUNTED_FOR = "accounted_for"  # a scope in torch's trace
 
 
 class Declared(NamedTuple):
@@ -37,3 +39,16 @@ def declarations() -> Iterator[list[Declared]]:
         yield ledger
     finally:
         _ledger.reset(token)
+
+
+@contextmanager
+def accounted_for() -> Iterator[None]:
+    """The block's element-wise work is declared or is light, so no products are sought in it."""
+    trace: Any = None if torch.compiler.is_compiling() else torch._C._get_tracing_state()
+    if trace:
+        trace.push_scope(ACCOUNTED_FOR)
+    try:
+        yield
+    finally:
+        if trace:
+            trace.pop_scope()

@@ -1,6 +1,7 @@
 """Chooses between an op's tuned kernel and its plain-torch form, and notes which ran."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -18,6 +19,19 @@ KernelRecorder = Callable[[Binder, Sequence[Any]], None]
 _plain = ContextVar("plain", default=os.environ.get("ZOO_KERNELS") == "plain")
 _used: ContextVar[dict[str, str] | None] = ContextVar("used", default=None)
 _recorder: ContextVar[KernelRecorder | None] = ContextVar("recorder", default=None)
+_openmp_is_lost = False
+
+
+def _after_fork() -> None:
+    """OpenMP's threads do not survive a fork. Numba would end the child, and torch would wait for them."""
+    global _openmp_is_lost
+    if "zoo.ops.cpu.runtime" in sys.modules:
+        _openmp_is_lost = True
+        torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @contextmanager
@@ -60,7 +74,7 @@ def note(op: str, backend: str) -> None:
 
 def use_numba(op: str, x: Tensor) -> bool:
     """Whether `op` should run its Numba kernel on `x`. A yes is noted."""
-    chosen = x.is_cpu and tunable(x)
+    chosen = x.is_cpu and not _openmp_is_lost and tunable(x)
     if chosen:
         note(op, "numba")
     return chosen

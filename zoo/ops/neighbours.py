@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from zoo.ops.arithmetic import declare_macs
+from zoo.ops.arithmetic import accounted_for, declare_macs
 from zoo.ops.dispatch import WIDEST_VECTOR, tunable, use_numba, without_autocast
 
 _QUERIES_AT_ONCE = 1024  # keeps the plain form's memory linear in the cloud's size
@@ -51,7 +51,8 @@ def edges(source: Tensor, centre: Tensor, index: Tensor) -> Tensor:
         from zoo.ops.cpu.groups import Edges
 
         return Edges.apply(source, centre, index)
-    return gather(source, index) + centre[:, :, None]
+    with accounted_for():
+        return gather(source, index) + centre[:, :, None]
 
 
 def fit_together(source: Tensor, centre: Tensor, index: Tensor) -> bool:

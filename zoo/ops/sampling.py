@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.ops.arithmetic import declare_macs
+from zoo.ops.arithmetic import accounted_for, declare_macs
 from zoo.ops.dispatch import cuda_kernel, use_numba, without_autocast
 from zoo.ops.neighbours import gather, knn
 
@@ -54,7 +54,8 @@ def ball_query(points: Tensor, radius: float, k: int, queries: Tensor) -> Tensor
     They come in no set order. The nearest point fills the places left over, even if it lies outside.
     """
     nearby = knn(points, k, queries)
-    distance = _squared_distance(gather(points.detach(), nearby), queries.detach()[:, :, None])
+    with accounted_for():  # `knn` has counted these distances
+        distance = _squared_distance(gather(points.detach(), nearby), queries.detach()[:, :, None])
     nearest = nearby.gather(2, distance.argmin(2, keepdim=True))
     return torch.where(distance <= radius**2, nearby, nearest)
 

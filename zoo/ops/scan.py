@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.ops.arithmetic import declare_macs
+from zoo.ops.arithmetic import accounted_for, declare_macs
 from zoo.ops.dispatch import cuda_kernel, tunable, use_numba, without_autocast
 
 
@@ -30,7 +30,7 @@ def selective_scan(
     declare_macs("scan", x.numel() * (4 * A.shape[1] + 3))
     # A state sums thousands of small terms, so it stays in float32 under mixed precision.
     precise = [t.to(torch.promote_types(x.dtype, torch.float32)) for t in inputs]
-    with without_autocast(x):
+    with without_autocast(x), accounted_for():
         return _form(precise[0], A.shape[1])(*precise).to(x.dtype)
 
 

@@ -51,3 +51,10 @@ register(
     summary="An MLP on pairs of surface patches, which no rotation changes",
     paper="this project",
 )
+register(
+    "pc",
+    "gnn",
+    "zoo.points.gnn:GNN",
+    summary="Graph convolutions on nearest neighbours: gat, gcn, sage, gin, transformer or point",
+    paper="Fey and Lenssen 2019",
+)

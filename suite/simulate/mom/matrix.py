@@ -17,13 +17,14 @@ from numpy.typing import NDArray
 from suite.simulate.body import distance_to_piece
 from suite.simulate.mom.mesh import SHAPES, Mesh
 from suite.simulate.mom.quadrature import azimuth_rules, gauss_table
+from zoo.ops.cpu.compiled import njit
 
 # Either equation alone fails at the body's inner resonances, and the electric one is the more accurate.
 ELECTRIC = 0.8
 MAGNETIC = 1 - ELECTRIC
 NEAR = 0.6  # elements closer than this share of their length need the singular rule
 Array = NDArray[Any]
-compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+compiled = njit(nogil=True, fastmath=True, error_model="numpy")
 inline = numba.njit(inline="always", fastmath=True)
 
 

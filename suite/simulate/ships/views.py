@@ -5,7 +5,6 @@ The kernels use no fast maths, so that every machine adds the same numbers in th
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
@@ -13,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from suite.simulate.lidar import scan
 from suite.simulate.range_profile import LIGHT_SPEED
 from suite.simulate.ships.solids import Floats, Solid
+from zoo.ops.cpu.compiled import njit
 
 CARRIER_HZ = 9e9
 RESOLUTION = LIGHT_SPEED / (2 * 400e6)
@@ -20,7 +20,7 @@ CELLS = 256
 LOOKS = 3  # 256 resolution cells span only 96 m, so each stored cell gathers the power of three
 SNR_DB = 10.0
 POINTS = 256
-exact = numba.njit(cache=True, nogil=True, error_model="numpy")
+exact = njit(nogil=True, error_model="numpy")
 
 
 def pose(aspect: float, grazing: float, roll: float, pitch: float) -> Floats:

@@ -144,3 +144,28 @@ def test_timing_leaves_out_the_warm_up_and_takes_quartiles(monkeypatch):
         clock[0] += next(durations)
 
     assert time_calls(call, torch.device("cpu"), least=5) == (2000, 3000, 4000)
+
+
+CENTRES, GAIN = torch.rand(H, D), torch.rand(D)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda x: torch.cdist(x, CENTRES), T * H * D),
+        (lambda x: ((x[:, None] - CENTRES) ** 2).sum(2), T * H * D),
+        (lambda x: (x[:, None] - CENTRES).abs().mean(2), T * H * D),
+        (lambda x: (x[:, None] - CENTRES).norm(dim=2), T * H * D),
+        (lambda x: (x[:, None].expand(T, H, D) - CENTRES.expand(T, H, D)).pow(2).sum(2), T * H * D),
+        (lambda x: (x[:, None].repeat(1, H, 1) * CENTRES).sum(2), T * H * D),
+        (lambda x: F.cosine_similarity(x[:, None], CENTRES, dim=2), T * H * D),
+        (lambda x: (x[:, None] - x).square().sum(2), T * T * D),
+        (lambda x: (x.unfold(1, 5, 1) * GAIN[:5]).sum(2), T * (D - 4) * 5),
+        (lambda x: (x * x.softmax(1)).sum(1), 0),  # pooling
+        (lambda x: (x - x.mean(1, keepdim=True)).square().mean(1), 0),  # a norm
+        (lambda x: x[:, None] + CENTRES, 0),  # no sum follows
+    ],
+)
+def test_products_written_element_by_element(function, expected):
+    found = macs(function, T, D)
+    assert (found.textbook, found.uncounted) == (expected, [])

@@ -10,15 +10,16 @@ import numba
 import torch
 from numpy.typing import NDArray
 
+from zoo.ops.cpu.compiled import njit
 from zoo.ops.dispatch import run_kernel
 
 Array = NDArray[Any]
 
 # Enough to vectorise sums, without assuming that NaN and infinity never occur: a diverged run must show.
 _MATH = {"contract", "reassoc", "nsz", "arcp"}
-kernel = numba.njit(parallel=True, cache=True, fastmath=_MATH, error_model="numpy")
-serial: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy")
-inlined: Any = numba.njit(cache=True, fastmath=_MATH, error_model="numpy", forceinline=True)
+kernel = njit(parallel=True, fastmath=_MATH, error_model="numpy")
+serial: Any = njit(fastmath=_MATH, error_model="numpy")
+inlined: Any = njit(fastmath=_MATH, error_model="numpy", forceinline=True)
 
 # On OpenMP, Numba runs on torch's own threads. It would prefer TBB, whose pool would fight theirs.
 _config: Any = numba.config

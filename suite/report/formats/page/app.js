@@ -36,7 +36,7 @@ function draw() {
   const { group, board } = chosen(), words = state.search.toLowerCase().split(/\s+/);
   const matches = (row) =>
     (!state.inputs || row.inputs === state.inputs) && words.every((word) => row.name.toLowerCase().includes(word));
-  const shown = board.rows.filter((row) => matches(row) && (row.tied || !state.tiedOnly || state.view !== "ranking"));
+  const shown = board.rows.filter((row) => matches(row) && (row.tied !== false || !state.tiedOnly || state.view !== "ranking"));
   const open = ({ name }, from = board) => {
     const holder = [from, ...group.boards].find((each) => each.named.has(name));
     openDetails(group, holder, holder.named.get(name));
@@ -80,7 +80,7 @@ function drawHighlights(board, open) {
   const card = (tag, attributes, name, value, remark) =>
     h(tag, { class: "card", ...attributes }, h("span", { class: "label" }, name), h("b", {}, value), h("small", {}, remark));
   const model = (name, row, value) => row && card("button", { onclick: () => open(row) }, name, value(row), [row.name, improvingMark(row)]);
-  const tied = board.rows.filter((row) => row.tied);
+  const tied = board.rows.some((row) => row.tied) ? board.rows.filter((row, place) => row.tied || !place) : [];
   const least = (axis) => tied.filter((row) => row.cost[axis] > 0).sort((a, b) => a.cost[axis] - b.cost[axis])[0];
   const runs = board.rows.reduce((count, row) => count + row.runs.length, 0);
   show(

@@ -17,6 +17,7 @@ function openDetails(group, board, row) {
   ];
   const remarks = [
     row.tied && row !== board.rows[0] && "≈ Its accuracy cannot be told from the best.",
+    row.tied === null && row !== board.rows[0] && "? No verdict: it and the best have one seed each. Bench both with --seeds 3.",
     row.improving && "↑ Still improving at its last epoch.",
     row.uncounted.length > 0 && `+ Not counted: ${row.uncounted.join(", ")}.`,
     row.cost[LATENCY] != null && `Latency on ${board.device}.`,

@@ -2,7 +2,9 @@
 
 const PAGE = 100;
 const mark = (sign, title) => h("span", { class: "mark", title }, sign);
-const tiedMark = (board, row) => row.tied && row !== board.rows[0] && mark("≈", "Cannot be told from the best");
+const tiedMark = (board, row) =>
+  row !== board.rows[0] &&
+  (row.tied === null ? mark("?", "No verdict from one seed each") : row.tied && mark("≈", "Cannot be told from the best"));
 const improvingMark = (row) => row.improving && mark("↑", "Still improving at its last epoch");
 const inputsColumn = {
   name: "Inputs",

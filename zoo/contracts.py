@@ -1,0 +1,107 @@
+"""What each kind of component must be, and the optional hooks that it may have.
+
+These are structural types: a component fits one by having its members, and need not inherit from it.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol, TypeGuard
+
+from torch import Tensor, nn
+
+
+class HrrpEncoder(Protocol):
+    """An `nn.Module` of kind "hrrp". Its constructor may name `channels`, `length` and `num_classes`."""
+
+    out_dim: int
+
+    def forward(self, profiles: Tensor, /) -> Tensor:
+        """(B, channels, length), scaled to [0, 1] -> (B, tokens, out_dim)."""
+
+
+class PointEncoder(Protocol):
+    """An `nn.Module` of kind "pc". Its constructor may name `num_points` and `num_classes`."""
+
+    out_dim: int
+
+    def forward(self, points: Tensor, /) -> Tensor:
+        """(B, num_points, 3), in a centred cube of side 1 and in any order -> (B, tokens, out_dim)."""
+
+
+class Fuser(Protocol):
+    """An `nn.Module` of kind "fuse". Its constructor may name `dim` and `num_classes`."""
+
+    out_dim: int
+
+    def forward(self, hrrp: Tensor, points: Tensor, /) -> Tensor:
+        """(B, T, dim) and (B, S, dim) -> (B, out_dim)."""
+
+
+class Factory[Made](Protocol):
+    """Kind "data" makes a `suite.Dataset`, and kind "protocol" a `suite.Protocol`. Arguments are options."""
+
+    def __call__(self) -> Made: ...
+
+
+class OwnHead(Protocol):
+    """On an encoder. Without it, an encoder that runs alone gets `zoo.layers.Readout`."""
+
+    def head(self, num_classes: int, /) -> nn.Module:
+        """A new module that maps (B, tokens, out_dim) to (B, num_classes)."""
+
+
+class OwnLoss(Protocol):
+    """On an encoder or a fuser."""
+
+    def aux_loss(self) -> Tensor | float:
+        """One number from the last forward pass, which training adds to its loss."""
+
+
+class OwnLabelledLoss(Protocol):
+    """As `OwnLoss`, for a loss that needs the batch's classes."""
+
+    def aux_loss(self, label: Tensor) -> Tensor | float: ...
+
+
+class Classical(Protocol):
+    """On an HRRP encoder that has no epochs. Unless it has a head, its tokens' mean is the logits."""
+
+    def fit(self, profiles: Tensor, labels: Tensor, /) -> object:
+        """Learn from all scaled training profiles at once, and keep the outcome in buffers."""
+
+
+class GivesLogits(Protocol):
+    """True on a fuser whose output is the logits, so that no head follows."""
+
+    gives_logits: bool
+
+
+class TakesOneAlone(Protocol):
+    """True on a fuser that takes None for either input, so that the model answers when a sensor fails."""
+
+    takes_one_alone: bool
+
+
+class ExemptFromDecay(Protocol):
+    """On any module."""
+
+    def no_weight_decay(self) -> Iterable[str]:
+        """The names of its parameters that are not decayed."""
+
+
+CONTRACTS: dict[str, type] = {"hrrp": HrrpEncoder, "pc": PointEncoder, "fuse": Fuser}
+# By member name: its protocol, and the kinds on which it has an effect.
+HOOKS: dict[str, tuple[type, tuple[str, ...]]] = {
+    "head": (OwnHead, ("hrrp", "pc")),
+    "aux_loss": (OwnLoss, ("hrrp", "pc", "fuse")),
+    "fit": (Classical, ("hrrp",)),
+    "gives_logits": (GivesLogits, ("fuse",)),
+    "takes_one_alone": (TakesOneAlone, ("fuse",)),
+    "no_weight_decay": (ExemptFromDecay, ("hrrp", "pc", "fuse")),
+}
+_MEMBER: dict[object, str] = {hook: name for name, (hook, _) in HOOKS.items()}
+
+
+def has_hook[Hook](part: object, hook: Callable[..., Hook]) -> TypeGuard[Hook]:
+    """A flag that is False is no hook, and nor is a layer that happens to have a hook's name."""
+    member = getattr(part, _MEMBER[hook], None)
+    return not isinstance(member, nn.Module) and bool(member)
