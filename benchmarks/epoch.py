@@ -10,9 +10,9 @@ import torch.nn.functional as F
 
 from benchmarks.side_by_side import arguments, in_turns, report
 from benchmarks.training_step import step
-from suite.experiment import labelled
-from suite.plan import Planner, Request
-from suite.train.batches import Epochs
+from suite.runs.plan import Planner
+from suite.runs.request import Request
+from suite.train.batches import Epochs, labelled
 from suite.train.checkpoint import State
 from suite.train.loop import logits_of, make_step, train_epoch
 from suite.train.optimizers import make_optimizer, make_schedule
@@ -24,10 +24,10 @@ def main() -> None:
     plan = Planner().plan(
         Request("cnn-transformer", "dgcnn", "bica", epochs=args.rounds + 5, shots=args.shots or None)
     )
-    model = plan.build_model()
-    textbook = Flagship(model).to(args.device)
+    model = plan.blueprint.build()
+    textbook, model = Flagship(model).to(args.device), model.to(args.device)
     training, (validation, answers) = (
-        labelled(model.to(args.device), plan.dataset, rows, args.device)
+        labelled(plan.dataset, plan.modalities, rows, args.device)
         for rows in (plan.split.train, plan.split.val)
     )
     epochs, optimizer = Epochs(*training, plan.protocol, seed=0), make_optimizer(model, plan.protocol)

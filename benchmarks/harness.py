@@ -14,7 +14,7 @@ import torch
 
 import suite
 from benchmarks.side_by_side import arguments
-from suite import experiment
+from suite.runs import fit
 from suite.train import loop
 from zoo.model import Classifier
 
@@ -48,7 +48,7 @@ def main() -> None:
 
     with (
         patch.multiple(loop, make_step=make_step, logits_of=logits_of),
-        patch.object(experiment, "train", timed("all", loop.train)),
+        patch.object(fit, "train", timed("all", loop.train)),
     ):
         for name in args.hrrp:
             for epochs in (1, args.epochs):  # the first loads the kernels

@@ -2,6 +2,7 @@
 
 python -m benchmarks.leaderboard speed [--runs 10000] [--keep DIR]
 python -m benchmarks.leaderboard statistics [--trials 2000]
+python -m benchmarks.leaderboard real [--hrrp rnn] [--keep DIR]
 """
 
 import argparse
@@ -14,7 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
+import suite
+from suite.measure.significance import SIGNIFICANCE, paired_test
+from suite.report.answers import right_answers, scored_runs
 from suite.report.formats import SUFFIXES
+from suite.runs.store import Store
 from tests.suite.report.simulation import World, coverage, rejections
 from tests.suite.report.synthetic import write_seeds
 
@@ -56,15 +61,33 @@ def statistics(trials: int) -> None:
         print(f"{world}, gap {gap}", *(f"{100 * rate:.1f}" for rate in found), sep=" | ")
 
 
+def real(hrrp: str, trials: int, folder: Path) -> None:
+    """Every pair is of one model, so every verdict of a difference is false."""
+    random = np.random.default_rng(0)
+    for split in SPLITS:
+        records = suite.bench(hrrp, split=split, seeds=24, results=folder)
+        runs = scored_runs(Store(folder).locate(record) for record in records)
+        right, view = right_answers(runs), runs[0].exam.view
+        draws = [right[random.permutation(len(right))[:6]] for _ in range(trials)]
+        three = np.mean([paired_test(each[:3], each[3:], view).significant for each in draws])
+        one = np.mean([paired_test(each[:1], each[1:2], view).p_value < SIGNIFICANCE for each in draws])
+        print(
+            f"{split}: {three:.1%} differ with three seeds each; p < 0.05 in {one:.1%} with one", flush=True
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["speed", "statistics"])
+    parser.add_argument("what", choices=["speed", "statistics", "real"])
+    parser.add_argument("--hrrp", default="rnn")
     parser.add_argument("--runs", type=int, default=10_000)
     parser.add_argument("--keep", type=Path, help="Keep the runs and outputs here, and reuse the runs.")
     parser.add_argument("--trials", type=int, default=2000)
     arguments = parser.parse_args()
-    if arguments.what == "statistics":
-        statistics(arguments.trials)
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.what == "statistics":
+            statistics(arguments.trials)
+        elif arguments.what == "real":
+            real(arguments.hrrp, arguments.trials, arguments.keep or Path(scratch))
+        else:
             speed(arguments.runs, arguments.keep or Path(scratch))

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from suite.device import describe_device
-from suite.measure.idle import idle
+from suite.runtime.device import describe_device
+from suite.runtime.idle import idle
 from zoo.timing import medians_in_turns
 
 

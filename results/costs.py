@@ -8,10 +8,11 @@ from collections import defaultdict
 from functools import partial
 
 from results.tables import RUNS
-from suite.device import pick_device
-from suite.records import Cost, Record
-from suite.store import Store
-from suite.trained import measure_runs
+from suite.measure.figures import Cost
+from suite.runs.records import Record
+from suite.runs.store import Store
+from suite.runs.timings import measure_runs
+from suite.runtime.device import pick_device
 
 PASSES = 3
 

@@ -6,7 +6,7 @@ python -m results.stress
 import suite
 from results.claims import FLAGSHIP
 from results.tables import ENTRY, RUNS
-from suite.store import WEIGHTS
+from suite.runs.store import WEIGHTS
 
 if __name__ == "__main__":
     for row in suite.leaderboard(RUNS, data="pec3"):

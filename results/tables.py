@@ -6,10 +6,10 @@ from statistics import fmean
 from typing import Any
 
 from results.claims import FLAGSHIP
-from suite.records import Stress
+from suite.measure.figures import Stress
 from suite.report.columns import count_text, percent
-from suite.store import Run, Store
-from suite.sweep.grid import read_grid
+from suite.runs.store import Run, Store
+from suite.studies.grid import read_grid
 from zoo.specs import format_spec
 
 HERE = Path(__file__).parent

@@ -1,4 +1,6 @@
-"""The benchmark. Data flows one way: simulate -> data -> train -> measure -> store -> report.
+"""The benchmark. Each package imports only those before it:
+
+runtime, data, simulate, train, measure, runs, studies, then deploy, report and plugin, and last cli.
 
 Importing it loads no torch: each name below is imported on first use.
 """
@@ -6,7 +8,7 @@ Importing it loads no torch: each name below is imported on first use.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from suite import data, train  # noqa: F401  (they register the built-in datasets and protocols)
+from suite import simulate, train  # noqa: F401  (they register the built-in datasets and protocols)
 
 if TYPE_CHECKING:
     from suite.data.dataset import Dataset as Dataset
@@ -16,37 +18,37 @@ if TYPE_CHECKING:
     from suite.deploy.export import export as export
     from suite.deploy.inference import evaluate as evaluate
     from suite.deploy.inference import predict as predict
-    from suite.errors import RunFailed as RunFailed
+    from suite.deploy.stress import stress as stress
     from suite.measure.cost import profile as profile
-    from suite.measure.stress import stress as stress
     from suite.plugin.check import check_plugin as check_plugin
     from suite.report.compare import compare as compare
     from suite.report.rows import leaderboard as leaderboard
     from suite.report.run_figures import plot as plot
-    from suite.runner import bench as bench
-    from suite.sweep.run import run as run
+    from suite.runs.bench import bench as bench
+    from suite.runs.trained import load_model as load_model
+    from suite.runtime.errors import RunFailed as RunFailed
+    from suite.studies.run import run as run
     from suite.train.protocols import Protocol as Protocol
-    from suite.trained import load_model as load_model
 
 _HOMES = {
     "Dataset": "data.dataset",
     "Protocol": "train.protocols",
-    "RunFailed": "errors",
+    "RunFailed": "runtime.errors",
     "Samples": "data.samples",
-    "bench": "runner",
+    "bench": "runs.bench",
     "check_plugin": "plugin.check",
     "compare": "report.compare",
     "evaluate": "deploy.inference",
     "export": "deploy.export",
     "leaderboard": "report.rows",
     "load_dataset": "data.loading",
-    "load_model": "trained",
+    "load_model": "runs.trained",
     "plot": "report.run_figures",
     "predict": "deploy.inference",
     "profile": "measure.cost",
-    "run": "sweep.run",
+    "run": "studies.run",
     "save_dataset": "data.npz",
-    "stress": "measure.stress",
+    "stress": "deploy.stress",
 }
 __all__ = list(_HOMES)
 

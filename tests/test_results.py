@@ -6,10 +6,10 @@ import pytest
 
 import suite
 from results import claims, costs, tables
-from suite.plan import Planner
-from suite.records import Cost
-from suite.store import Store
-from suite.sweep.grid import read_grid
+from suite.measure.figures import Cost
+from suite.runs.plan import Planner
+from suite.runs.store import Store
+from suite.studies.grid import read_grid
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ import torch
 import suite
 import zoo
 from suite.data.splits import make_split
-from suite.experiment import labelled
 from suite.train import loop
+from suite.train.batches import labelled
 from suite.train.protocols import resolve_protocol
 from tests.built_ins import NETWORKS, built_in
 from zoo.registry import lookup
@@ -39,13 +39,14 @@ def outputs(kind, name):
                 make_split(dataset).test.mean()
             ]
         if kind == "protocol":
-            dataset, protocol = suite.Dataset(**inputs, label=label), resolve_protocol(name, None)[1]
+            dataset, protocol = suite.Dataset(**inputs, label=label), resolve_protocol(name)[1]
             model = zoo.create_model(
                 "cnn", "dgcnn:k=1", "concat", num_classes=2, hrrp_length=64, num_points=32
             )
             split = make_split(dataset)
             sides = (
-                labelled(model, dataset, rows, torch.device("cpu")) for rows in (split.train[:4], split.val)
+                labelled(dataset, model.input_shapes, rows, torch.device("cpu"))
+                for rows in (split.train[:4], split.val)
             )
             history = loop.train(model, *sides, replace(protocol, epochs=2), seed=0)
             return [*history.train_loss, history.val_loss[0], protocol.epochs, protocol.batch_size]

@@ -8,9 +8,9 @@ from typer import Option
 import suite
 from suite.cli.common import AsJson, Device, Overwrite, Plugins, Results, RunName, print_json, working
 from suite.cli.importing import with_import_options
-from suite.files import DEFAULT_RESULTS
 from suite.report.table import Table
 from suite.report.terminal import print_table
+from suite.runtime.files import DEFAULT_RESULTS
 
 OwnData = Annotated[str | None, Option(help="The run's data, if it has moved since.")]
 

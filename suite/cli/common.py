@@ -7,16 +7,31 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from suite.runs.request import OPTIONS, flag
 from zoo.plugins import load_plugin
 
-Hrrp = Annotated[str | None, Option(help="HRRP encoder, as name or name:key=value.", metavar="SPEC")]
-Pc = Annotated[str | None, Option(help="Point-cloud encoder.", metavar="SPEC")]
-Fuse = Annotated[str | None, Option(help="Fuser, when there are two encoders.", metavar="SPEC")]
-SplitName = Annotated[str | None, Option(help="angle:B, random or given. The default suits the data.")]
+
+def request_option(name: str, unset: bool = False) -> tuple[Any, Any]:
+    """An option of a run, as Typer takes it: its annotation and its default, or with `unset` no value."""
+    option: Any = OPTIONS[name]
+    described = Option(flag(name), help=option.help, metavar=option.metavar)
+    return Annotated[option.kind | None, described], None if unset else option.default
+
+
+if TYPE_CHECKING:
+    Hrrp = str | None
+    Pc = str | None
+    Fuse = str | None
+    SplitName = str | None
+    Independent = bool
+else:
+    Hrrp, Pc, Fuse, SplitName, Independent = (
+        request_option(name)[0] for name in ("hrrp", "pc", "fuse", "split", "independent")
+    )
 Device = Annotated[str, Option(help="auto (CUDA where there is one), cpu, cuda or cuda:N.")]
 Results = Annotated[Path, Option(help="The folder of stored runs.", metavar="DIR")]
 RunName = Annotated[str, Argument(help="A run's folder, or its id or the start of it.", metavar="RUN")]
@@ -25,10 +40,6 @@ Plugins = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Optimize = Annotated[bool, Option("--optimize", help="Also measure the latency through zoo.optimize.")]
-Precision = Annotated[str | None, Option(help="fp32, or bf16 to train in mixed precision.")]
-Independent = Annotated[
-    bool, Option("--independent", help="Take the rows as independent, whatever the leak guard finds.")
-]
 Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from suite.cli.common import AsJson, Results, print_json
-from suite.files import DEFAULT_RESULTS
+from suite.runtime.files import DEFAULT_RESULTS
 
 
 def compare(

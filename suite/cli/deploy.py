@@ -23,9 +23,9 @@ from suite.cli.common import (
     working,
 )
 from suite.cli.importing import with_import_options
-from suite.files import DEFAULT_RESULTS, atomic_file, check_writable
 from suite.report.table import Table
 from suite.report.terminal import print_table
+from suite.runtime.files import DEFAULT_RESULTS, atomic_file, check_writable
 
 _MOST_ROWS_SHOWN = 1000
 

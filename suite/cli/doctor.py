@@ -7,7 +7,7 @@ from suite.report.terminal import print_table
 
 def doctor(device: Device = "auto", as_json: AsJson = False) -> None:
     """Versions, the device, and which kernels are in use and why."""
-    from suite.doctor import diagnose
+    from suite.runtime.doctor import diagnose
 
     with working(None):
         report = diagnose(device)

@@ -83,7 +83,7 @@ def import_data(
     from suite.cli.data import print_summary
     from suite.data.importing import import_dataset
     from suite.data.npz import save_dataset
-    from suite.files import atomic_file, check_writable
+    from suite.runtime.files import atomic_file, check_writable
     from zoo.errors import require
 
     require(out.suffix == ".npz", f"{out}: a dataset file's name ends in .npz.")

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from suite.cli.common import AsJson, Results
-from suite.files import DEFAULT_RESULTS, atomic_file, check_writable
-from suite.progress import console
+from suite.runtime.files import DEFAULT_RESULTS, atomic_file, check_writable
+from suite.runtime.progress import console
 from zoo.errors import require, unknown
 
 Values = list[str] | None
@@ -43,7 +43,8 @@ def leaderboard(
 ) -> None:
     """Rank the stored runs."""
     from suite.measure.scores import METRICS
-    from suite.report.formats import Report, choose_format, render
+    from suite.report.contents import Report
+    from suite.report.formats import choose_format, render
     from suite.report.formats.stamp import is_leaderboard
     from suite.report.rows import collector_paused, read_boards
     from suite.report.terminal import print_table

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from typer import Argument
 
 from suite.cli.common import AsJson, Plugins, print_json, working
-from suite.presets import presets
 from suite.report.table import Table
 from suite.report.terminal import print_table
+from suite.studies.presets import presets
 from zoo.plugins import broken
 from zoo.registry import KINDS, Entry, entries
 

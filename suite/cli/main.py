@@ -22,8 +22,8 @@ from suite.cli import (
     simulate,
 )
 from suite.cli.common import escape_what_cannot_be_printed
-from suite.errors import RunFailed
-from suite.progress import console
+from suite.runtime.errors import RunFailed
+from suite.runtime.progress import console
 from zoo.errors import ZooError
 
 app = typer.Typer(

@@ -38,9 +38,10 @@ def profile(
         )  # fmt: skip
     if as_json:
         return print_json(cost)
-    from suite.records import Cost, ModelSpecs
+    from suite.measure.figures import Cost
     from suite.report.columns import cost_table
     from suite.report.terminal import print_table
+    from suite.runs.records import ModelSpecs
 
     print_table(cost_table(str(ModelSpecs(hrrp=hrrp, pc=pc, fuse=fuse)), Cost(**cost)))
 
@@ -48,11 +49,11 @@ def profile(
 def _profile_stored(
     results: Path, device: str, optimize: bool, plugins: list[Path] | None, as_json: bool
 ) -> None:
-    from suite.device import pick_device
     from suite.report.columns import board_table
     from suite.report.rows import make_boards, read_runs
     from suite.report.terminal import print_table
-    from suite.trained import measure_runs
+    from suite.runs.timings import measure_runs
+    from suite.runtime.device import pick_device
 
     with working(plugins):
         runs = measure_runs(read_runs(results), pick_device(device), again=True, optimize=optimize)

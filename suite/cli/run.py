@@ -1,30 +1,29 @@
 """`zoo run`."""
 
 from datetime import timedelta
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Independent, Optimize, Plugins, Precision, print_json, working
-from suite.errors import RunFailed
+from suite.cli.common import AsJson, Optimize, Plugins, print_json, request_option, working
 from suite.report.table import Table
 from suite.report.terminal import print_table
+from suite.runs.request import OVERRIDES, spelled_out
+from suite.runtime.errors import RunFailed
 from zoo.specs import format_spec
 
 if TYPE_CHECKING:
-    from suite.sweep.run import Sweep
+    from suite.studies.run import Sweep
 
 
+@spelled_out(OVERRIDES, partial(request_option, unset=True))
 def run(
     name: Annotated[str, Argument(help="A TOML file, or a preset from `zoo list presets`.", metavar="SUITE")],
-    data: Annotated[str | None, Option(help="In place of the suite's.")] = None,
-    protocol: Annotated[str | None, Option(help="In place of the suite's.")] = None,
-    epochs: Annotated[int | None, Option(help="In place of the protocol's.")] = None,
-    precision: Precision = None,
-    independent: Independent = False,
+    *,
     seeds: Annotated[int | None, Option(help="In place of the suite's.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda (all GPUs) or cuda:N.")] = None,
     results: Annotated[Path | None, Option(help="The folder of stored runs.", metavar="DIR")] = None,
@@ -38,13 +37,16 @@ def run(
     dry_run: Annotated[bool, Option("--dry-run", help="Check the suite and estimate its time.")] = False,
     plugin: Plugins = None,
     as_json: AsJson = False,
+    **overrides: Any,
 ) -> None:
-    """Run a grid of benches, skipping what is stored and resuming what was interrupted."""
+    """Run a grid of benches, skipping what is stored and resuming what was interrupted.
+
+    Options of `zoo bench` replace the suite's own.
+    """
     with working(plugin):
         sweep = suite.run(
-            name, data=data, protocol=protocol, epochs=epochs, precision=precision, seeds=seeds,
-            device=device, results=results, jobs=jobs, threads=threads, ray=ray, force=force,
-            independent=independent, optimize=optimize, dry_run=dry_run,
+            name, **overrides, seeds=seeds, device=device, results=results, jobs=jobs, threads=threads,
+            ray=ray, force=force, optimize=optimize, dry_run=dry_run,
         )  # fmt: skip
     if as_json:
         print_json(sweep.planned if dry_run else sweep.records)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from suite.files import check_writable
-from suite.progress import console, progress
+from suite.runtime.files import check_writable
+from suite.runtime.progress import console, progress
 from zoo.errors import require
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.evening import pad_together, stack_clouds
+from suite.data.range_profile import range_profiles
 from suite.data.recipe import Levels, Recipe
 from suite.data.samples import Samples
 from suite.data.scale import levels_of, lies_within, to_scale
-from suite.progress import console
-from suite.simulate.range_profile import range_profiles
+from suite.runtime.progress import console
 from zoo.errors import require
 
 _POLARISATIONS = {"hh": "hh", "hv": "hv", "vh": "vh", "vv": "vv", "etheta": "vv", "ephi": "hh"}

@@ -1,18 +1,12 @@
 """From whatever names a dataset to the dataset."""
 
-import os
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platformdirs import user_cache_path
-
 from suite.data.dataset import Dataset
 from suite.data.recipe import Recipe
-from suite.files import atomic_file
-from suite.progress import console
-from suite.records import Record
+from suite.runtime.progress import console
 from zoo.errors import ZooError, require, unknown
 from zoo.registry import names
 from zoo.specs import resolve
@@ -56,31 +50,6 @@ def load_dataset(
     return imported.dataset
 
 
-def remember_location(source: DataSource, data_hash: str) -> None:
-    """Note where a file's data lies, for `data_of`. Records do not hold it, since they get published."""
-    if not isinstance(source, Dataset) and not is_registered(source):
-        with suppress(OSError, ZooError), atomic_file(_location_note(data_hash)) as scratch:
-            scratch.write_bytes(bytes(Path(source).expanduser().resolve()))
-
-
-def data_of(record: Record, source: DataSource | None = None) -> Dataset:
-    """The very dataset that a run was made on: `source`, or where it was last seen."""
-    wanted, fix = record.config.data_hash, f"Give the data of run {record.id} with --data."
-    if source is None:
-        note, source = _location_note(wanted), record.provenance.data_argument
-        if is_registered(source):
-            source += ":" * (":" not in source)  # whatever lies in this folder
-        elif note.is_file():
-            source = Path(os.fsdecode(note.read_bytes()))
-        require(is_registered(source) or Path(source).exists(), f"Cannot find {source}. {fix}")
-    dataset = load_dataset(source)
-    require(
-        dataset.digest() == wanted,
-        f"{dataset.name} is not the data that the run was made on, or has changed. {fix}",
-    )
-    return dataset
-
-
 def is_registered(source: object) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in names("data")
 
@@ -91,7 +60,3 @@ def _holds_data(path: Path) -> bool:
     from suite.data.importing.files import is_data, walk
 
     return any(map(is_data, walk(str(path))))
-
-
-def _location_note(data_hash: str) -> Path:
-    return user_cache_path("hrrp-zoo") / "locations" / data_hash

@@ -17,7 +17,7 @@ from suite.data.dataset import Dataset
 from suite.data.limits import check_size
 from suite.data.memory import read_in_slabs
 from suite.data.recipe import Recipe
-from suite.files import atomic_file
+from suite.runtime.files import atomic_file
 from zoo.errors import ZooError, require
 
 FORMAT = 2

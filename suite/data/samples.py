@@ -11,7 +11,7 @@ from suite.data.evening import pad_together, stack_clouds, usual_size
 from suite.data.limits import MAX_CELLS, MAX_CHANNELS, MAX_POINTS
 from suite.data.recipe import Recipe, Scale
 from suite.data.scale import infer_scale
-from suite.progress import console
+from suite.runtime.progress import console
 from zoo.errors import ZooError, require
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from suite.errors import RunFailed, describe_crash
-from suite.files import DEFAULT_RESULTS, atomic_file, check_writable
 from suite.measure.cost import example_inputs
-from suite.store import Location, RunReference, Store
-from suite.trained import restore
+from suite.runs.store import RunReference, Store
+from suite.runs.trained import restore
+from suite.runtime.errors import RunFailed, describe_crash
+from suite.runtime.files import DEFAULT_RESULTS, Location, atomic_file, check_writable
 from zoo.errors import ZooError
 from zoo.inference.agreement import check_agreement
 from zoo.inference.onnx import open_session, to_proto

@@ -12,12 +12,12 @@ from suite.data.samples import Samples
 from suite.data.splits import Splitter
 from suite.data.views import Index
 from suite.deploy.new_data import answers, class_numbers, learnt_from, read_labelled, read_samples
-from suite.device import pick_device
-from suite.experiment import score
-from suite.files import DEFAULT_RESULTS
-from suite.progress import console
-from suite.store import Location, Predictions, RunReference, Store
-from suite.trained import restore
+from suite.runs.store import Predictions, RunReference, Store
+from suite.runs.test import score
+from suite.runs.trained import restore
+from suite.runtime.device import pick_device
+from suite.runtime.files import DEFAULT_RESULTS, Location
+from suite.runtime.progress import console
 from zoo.errors import require
 
 

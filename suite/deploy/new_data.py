@@ -10,15 +10,17 @@ from suite.data.conform import conform
 from suite.data.dataset import Dataset
 from suite.data.guard.seen import are_copies, holds_all
 from suite.data.importing import ImportOptions, import_samples
-from suite.data.loading import DataSource, data_of, is_registered, load_dataset
+from suite.data.loading import DataSource, is_registered, load_dataset
 from suite.data.recipe import Levels, Recipe
 from suite.data.samples import Samples
 from suite.data.scale import levels_of
 from suite.data.views import Index, marks
-from suite.device import working_on
-from suite.errors import reported_as_failure
-from suite.experiment import probabilities
-from suite.store import Location, Run
+from suite.runs.locations import data_of
+from suite.runs.store import Run
+from suite.runs.test import probabilities
+from suite.runtime.device import working_on
+from suite.runtime.errors import reported_as_failure
+from suite.runtime.files import Location
 from suite.train.batches import Rows
 from zoo.errors import ZooError, require
 from zoo.model import Classifier

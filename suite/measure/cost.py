@@ -8,13 +8,13 @@ from torch import Tensor
 
 import zoo
 from suite.data.limits import MAX_CELLS, MAX_CHANNELS, MAX_CLASSES, MAX_POINTS
-from suite.device import PROCESS, describe_device, pick_device, working_on
-from suite.errors import reported_as_failure
+from suite.measure.figures import Cost
 from suite.measure.flops import Macs, count_macs
-from suite.measure.idle import idle, undisturbed
 from suite.measure.memory import peak_bytes
 from suite.measure.timing import time_calls
-from suite.records import Cost
+from suite.runtime.device import PROCESS, describe_device, pick_device, working_on
+from suite.runtime.errors import reported_as_failure
+from suite.runtime.idle import idle, undisturbed
 from zoo.errors import require
 from zoo.model import Classifier, create_model
 from zoo.ops.dispatch import kernels_used

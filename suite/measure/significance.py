@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from suite.measure.figures import Interval
 from suite.measure.scores import Floats, Labels, ranks
 
 SIGNIFICANCE = 0.05
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)

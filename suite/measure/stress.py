@@ -1,6 +1,6 @@
 """Test accuracy under disturbances: section 4.2 of Point-HRRP-Net, range shift, and a failed sensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -10,19 +10,13 @@ from torch import Tensor
 
 from suite.data.augment import Batch, add_noise, drop_points, resample, rotate
 from suite.data.draws import Draws
-from suite.data.importing import ImportOptions
-from suite.data.loading import DataSource
-from suite.deploy.new_data import read_own
-from suite.device import pick_device, working_on
-from suite.errors import reported_as_failure
-from suite.files import DEFAULT_RESULTS
-from suite.measure.idle import busy
-from suite.progress import progress
-from suite.records import Stress, StressCurve
-from suite.store import Location, RunReference, Store
-from suite.train.batches import Rows
-from suite.train.loop import Labelled, seeded
-from suite.trained import restore
+from suite.measure.figures import Stress, StressCurve
+from suite.runtime.device import working_on
+from suite.runtime.errors import reported_as_failure
+from suite.runtime.idle import busy
+from suite.runtime.progress import progress
+from suite.runtime.seeding import seeded
+from suite.train.batches import Labelled
 from zoo.model import Classifier
 
 REVISION = 2
@@ -95,60 +89,30 @@ LADDERS = {
 }
 
 
-def stress(
-    run: RunReference,
-    *,
-    data: DataSource | None = None,
-    options: ImportOptions | None = None,
-    device: str = "auto",
-    results: Location = DEFAULT_RESULTS,
-    force: bool = False,
-) -> dict[str, Any]:
-    """Score a run's test samples under every disturbance that its data allows, and store that with it.
-
-    All models of a dataset face the same ones, with the same random draws. `robustness` is the mean of
-    the curves' means.
-    """
-    stored, chosen = Store(results).locate(run), pick_device(device)
-    known = stored.record.stress
-    known = known if known and known.revision == REVISION and not force else None
-    if known and data is None:
-        return known.model_dump()
-    model = restore(stored).to(chosen)
-    dataset = read_own(stored, model, data, options or ImportOptions(), chosen)
-    if known:  # only now, so that it is never taken for that of other data
-        return known.model_dump()
-    scored = stored.predictions()
-    rows = Rows(model.inputs_from(dataset.modalities), scored.index.astype("int64"), chosen)
-    test = rows, torch.from_numpy(scored.label.astype("int64"))
+def measure_stress(
+    model: Classifier, test: Labelled, modalities: Iterable[str], scale: str | None, undisturbed: float
+) -> Stress:
+    """Under each disturbance of the data's `modalities`. One that misses the model costs it nothing."""
     ladders = {
         name: ladder
         for name, ladder in LADDERS.items()
-        if set().union(*ladder.rungs.values()) <= set(dataset.modalities)
+        if set().union(*ladder.rungs.values()) <= set(modalities)
     }
     curves = {}
     steps = sum(len(ladder.rungs) for ladder in ladders.values())
-    with reported_as_failure(), working_on(chosen), progress("Stressing", steps) as advance:
+    with reported_as_failure(), working_on(test[0].device), progress("Stressing", steps) as advance:
         for name, ladder in ladders.items():
             accuracy = []
             for disturbance in ladder.rungs.values():
                 felt = disturbance.keys() & test[0].arrays.keys()
-                accuracy.append(
-                    _accuracy(model, test, disturbance, dataset.scale)
-                    if felt
-                    else stored.record.metrics.accuracy
-                )
+                accuracy.append(_accuracy(model, test, disturbance, scale) if felt else undisturbed)
                 advance(note=name)
             # On an unknown scale the values are no amplitudes, so the ratio is no SNR.
-            unit = (
-                ladder.unit.replace("SNR", "values over noise") if dataset.scale == "unknown" else ladder.unit
-            )
+            unit = ladder.unit.replace("SNR", "values over noise") if scale == "unknown" else ladder.unit
             curves[name] = StressCurve(unit=unit, levels=list(ladder.rungs), accuracy=accuracy)
-    found = Stress(
+    return Stress(
         revision=REVISION, robustness=fmean(fmean(c.accuracy) for c in curves.values()), curves=curves
     )
-    stored.amend(lambda record: record.model_copy(update={"stress": found}))
-    return found.model_dump()
 
 
 def _amplitudes(hrrp: Tensor, scale: str | None) -> Tensor:

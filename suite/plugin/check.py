@@ -9,13 +9,14 @@ import torch
 
 from suite.data.loading import load_dataset
 from suite.data.splits import make_split
-from suite.errors import describe_crash
 from suite.measure.cost import example_inputs
 from suite.plugin.network_checks import SMALL_SIZE, checks_for
 from suite.plugin.probe import Probe
-from suite.progress import progress
+from suite.runtime.errors import describe_crash
+from suite.runtime.progress import progress
+from suite.runtime.seeding import seeded
 from suite.train.batches import Rows
-from suite.train.loop import seeded, train
+from suite.train.loop import train
 from suite.train.protocols import resolve_protocol
 from zoo.errors import ZooError, require, unknown
 from zoo.model import create_model
@@ -42,7 +43,7 @@ def check_plugin(spec: str, kind: str | None = None) -> list[dict[str, Any]]:
         for name, check in checks.items():
             message = _failure(check)
             results.append({"check": name.replace("_", " "), "passed": message is None, "message": message})
-            if message and len(results) == 1:
+            if message and (len(results) == 1 or name == "shapes"):
                 break  # the others would only repeat it
             advance()
     return results
@@ -61,7 +62,7 @@ def training(spec: str) -> None:
     model = create_model("cnn", "dgcnn", "concat", num_classes=2, hrrp_length=32, num_points=8)
     arrays = {key: values.numpy() for key, values in example_inputs(model, 6).items()}
     rows = (Rows(arrays, torch.arange(6).numpy(), torch.device("cpu")), torch.arange(6) % 2)
-    train(model, rows, rows, replace(resolve_protocol(spec, None)[1], epochs=2), seed=0)
+    train(model, rows, rows, replace(resolve_protocol(spec)[1], epochs=2), seed=0)
 
 
 def _failure(check: Callable[[], None]) -> str | None:

@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from suite.errors import describe_crash
 from suite.measure.flops import count_macs
 from suite.plugin.contract import contract
 from suite.plugin.probe import Probe
+from suite.runtime.errors import describe_crash
+from suite.runtime.weights import pack, unpack
 from suite.train.loop import unbiased_statistics
-from suite.weights import pack, unpack
 from zoo.errors import ZooError, require
 from zoo.inputs import scale_profiles
 

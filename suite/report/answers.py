@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.measure.scores import METRICS, Labels, confusion_matrix, ranks, scores
-from suite.progress import console
-from suite.records import Record
 from suite.report.filters import pieces
 from suite.report.table import printable
-from suite.store import PREDICTIONS, RECORD, Run, Unreadable, report_if_different
+from suite.runs.records import Record
+from suite.runs.store import PREDICTIONS, RECORD, Run, Unreadable, report_if_different
+from suite.runtime.progress import console
 
 
 class Exam(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from suite.records import Cost
+from suite.measure.figures import Cost
 from suite.report.rows import Board, Row
 from suite.report.table import Table
 

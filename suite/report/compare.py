@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from suite.files import DEFAULT_RESULTS
 from suite.measure.significance import paired_test
 from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
 from suite.report.columns import percent
 from suite.report.rows import collector_paused, mean_and_spread, read_runs
 from suite.report.table import Table
-from suite.store import RECORD, Location, Run, RunReference, Store
+from suite.runs.store import RECORD, Run, RunReference, Store
+from suite.runtime.files import DEFAULT_RESULTS, Location
 from zoo.errors import ZooError, require
 
 

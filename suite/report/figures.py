@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from suite.files import atomic_file, check_writable
+from suite.runtime.files import atomic_file, check_writable
 from zoo.errors import require
 
 FORMATS = ("png", "svg", "pdf")

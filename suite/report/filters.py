@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from suite.records import Record
-from suite.store import Run
+from suite.runs.records import Record
+from suite.runs.store import Run
 from zoo.errors import require
 
 Wanted = str | Sequence[str] | None

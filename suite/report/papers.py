@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from suite.records import ModelSpecs
 from suite.report.answers import spec_key
 from suite.report.columns import IMPROVING, NOT_MEASURED, mean_text
 from suite.report.pivot import Pivot
 from suite.report.rows import Row
 from suite.report.table import Table
+from suite.runs.records import ModelSpecs
 
 _SCORES = ("accuracy", "f1")
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from suite.records import Cost
+from suite.measure.figures import Cost
 from suite.report import columns
 from suite.report.rows import Board, Row, grouped
 from suite.report.table import Table

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from suite.files import DEFAULT_RESULTS
+from suite.measure.figures import Cost, Interval
 from suite.measure.scores import METRICS, class_recall, intervals
 from suite.measure.significance import paired_test
-from suite.records import Cost, Interval, ModelSpecs, Record
 from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
 from suite.report.filters import Wanted, devices_like, select
-from suite.report.reproduce import bench_command
-from suite.store import Location, Run, Store
+from suite.runs.records import ModelSpecs, Record
+from suite.runs.reproduce import bench_command
+from suite.runs.store import Run, Store
+from suite.runtime.files import DEFAULT_RESULTS, Location
 
 
 class Row(BaseModel):

@@ -13,16 +13,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
 
 from suite.data.dataset import Dataset
-from suite.data.loading import DataSource, data_of
-from suite.errors import reported_as_failure
-from suite.experiment import labelled
-from suite.files import DEFAULT_RESULTS
-from suite.progress import console, progress
+from suite.data.loading import DataSource
 from suite.report.attention_figure import draw_attention
 from suite.report.figures import FORMATS, check_figure_path, drawing
-from suite.store import Location, Run, RunReference, Store
+from suite.runs.locations import data_of
+from suite.runs.store import Run, RunReference, Store
+from suite.runs.trained import restore
+from suite.runtime.errors import reported_as_failure
+from suite.runtime.files import DEFAULT_RESULTS, Location
+from suite.runtime.progress import console, progress
+from suite.train.batches import labelled
 from suite.train.loop import logits_of
-from suite.trained import restore
 from zoo.errors import ZooError, require, unknown
 from zoo.fusers.attention import BiCrossAttention
 from zoo.model import Classifier
@@ -120,7 +121,7 @@ def _tsne(figure: Figure, subject: Subject) -> None:
 
     model, places = subject.model, np.random.RandomState(0).permutation(len(subject.rows))[:_MOST_EMBEDDED]
     require(len(places) >= 5, "t-SNE needs at least five test samples.")
-    rows, label = labelled(model, subject.dataset, subject.rows[places], torch.device("cpu"))
+    rows, label = labelled(subject.dataset, model.input_shapes, subject.rows[places], torch.device("cpu"))
     # What the last linear layer sees, or the logits of a head that has none.
     linear, seen = [layer for layer in model.head.modules() if isinstance(layer, torch.nn.Linear)], []
     hooks = [

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.dataset import Dataset
-from suite.progress import progress
+from suite.data.range_profile import LIGHT_SPEED, range_profiles
+from suite.runtime.progress import progress
 from suite.simulate.description import CHANNELS, Description, read_description
 from suite.simulate.lidar import scan_body
-from suite.simulate.range_profile import LIGHT_SPEED, range_profiles
 
 
 def simulate(source: str | PathLike[str] | Mapping[str, Any], threads: int | None = None) -> Dataset:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from suite.data.limits import MAX_CELLS, MAX_CLASSES, MAX_POINTS
+from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate.body import Corners, centred, read_profile, round_tip
 from suite.simulate.mom.limits import check_size
-from suite.simulate.range_profile import LIGHT_SPEED
 from zoo.errors import ZooError, require, unknown
 
 CHANNELS = ("vv", "hh")

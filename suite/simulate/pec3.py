@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from suite.data.dataset import Dataset
-from suite.files import atomic_file
+from suite.runtime.files import atomic_file
 from suite.simulate.bodies import assemble, scan_clouds, solve_fields
 from suite.simulate.description import read_channels, read_description
 from suite.simulate.lidar import GRID

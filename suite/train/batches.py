@@ -1,6 +1,6 @@
 """Feeds a model: plain batches for scoring, shuffled and augmented ones for training."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from suite.data.augment import AUGMENTATIONS, Batch
+from suite.data.dataset import Dataset
 from suite.data.draws import Draws
+from suite.data.views import Index
 from suite.train.protocols import Protocol
 from zoo.inputs import scale_clouds, scale_profiles
 
@@ -53,6 +55,14 @@ class Rows:
         if self.device.type == "cuda" and max(array[0].numel() for array in self.arrays.values()) <= 1024:
             step *= 4  # small samples leave a GPU waiting for launches
         return (slice(start, start + step) for start in range(0, len(self), step))
+
+
+Labelled = tuple[Rows, Tensor]
+
+
+def labelled(dataset: Dataset, modalities: Iterable[str], rows: Index, device: torch.device) -> Labelled:
+    arrays = {key: dataset.modalities[key] for key in modalities}
+    return Rows(arrays, rows, device), torch.from_numpy(dataset.label[rows])
 
 
 def samples_an_epoch(rows: int, protocol: Protocol) -> int:

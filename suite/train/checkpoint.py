@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from suite.weights import pack, unpack
+from suite.runtime.weights import pack, unpack
 
 
 @dataclass

@@ -1,21 +1,19 @@
 """The training loop. It is handed training and validation rows, and never sees the test's."""
 
 import math
-import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from suite.device import PROCESS
-from suite.errors import RunFailed
-from suite.measure.idle import busy
-from suite.train.batches import Epochs, Rows
+from suite.runtime.errors import RunFailed
+from suite.runtime.idle import busy
+from suite.runtime.seeding import seeded
+from suite.train.batches import Epochs, Labelled, Rows
 from suite.train.checkpoint import Checkpoint, History, State
 from suite.train.graphed_step import GraphedStep
 from suite.train.optimizers import make_optimizer, make_schedule
@@ -26,27 +24,6 @@ from zoo.ops.dispatch import is_plain
 
 REVISION = 1  # of splitting, augmentation, this loop and the metrics; see `zoo.register`
 _BLOWN_UP = 100  # a last epoch whose loss is this many times that of guessing has diverged
-
-Labelled = tuple[Rows, Tensor]
-
-
-@contextmanager
-def seeded(*seed: int) -> Iterator[None]:
-    """Seed torch, NumPy and `random` inside the block, and give the caller's streams back after it."""
-    number = int(np.random.SeedSequence(seed).generate_state(1)[0])
-    # Not `torch.manual_seed`, which also seeds GPUs whose state cannot be saved: others, and any not started.
-    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    with PROCESS, torch.random.fork_rng(gpus):
-        numpy_state, python_state = np.random.get_state(), random.getstate()
-        for generator in (torch.default_generator, *(torch.cuda.default_generators[gpu] for gpu in gpus)):
-            generator.manual_seed(number)
-        np.random.seed(number)
-        random.seed(number)
-        try:
-            yield
-        finally:
-            np.random.set_state(numpy_state)
-            random.setstate(python_state)
 
 
 @torch.no_grad()

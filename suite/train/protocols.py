@@ -4,18 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic.dataclasses import dataclass
 
 from suite.data.augment import Batch, joint, zoom_and_shift
 from suite.data.draws import Draws
 from suite.data.new_views import new_views
-from zoo.errors import require, unknown
+from zoo.errors import ZooError, require
 from zoo.specs import Spec, resolve
 
 BatchSize = Annotated[int, Field(ge=2)]  # batch norm needs two
 _LATER_DEFAULTS = [("precision", "fp32"), ("label_smoothing", 0.0)]
-_PRECISIONS = {"fp32": "fp32", "float32": "fp32", "bf16": "bf16", "bfloat16": "bf16"}
+_SHORT = {"float32": "fp32", "bfloat16": "bf16"}
+Precision = Annotated[
+    Literal["fp32", "bf16"], BeforeValidator(lambda name: _SHORT.get(word := str(name).strip().lower(), word))
+]
 
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid"))
@@ -35,7 +46,7 @@ class Protocol:
     fixed_copies: bool = False  # each epoch holds the same 16 copies of every sample, not one fresh one
     epoch_cap: PositiveInt | None = None  # samples an epoch: this, or an eighth of the data if that is more
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    precision: Literal["fp32", "bf16"] = "fp32"  # of the training passes; weights and scoring are float32
+    precision: Precision = "fp32"  # of the training passes; weights and scoring are float32
 
     def describe(self) -> dict[str, Any]:
         """The settings as plain data. Those that run format 1 began without are left out at their defaults,
@@ -89,19 +100,17 @@ def robust(epochs: PositiveInt = 100, lr: PositiveFloat = 3e-3, batch_size: Batc
     )
 
 
-def resolve_protocol(
-    text: str, epochs: int | None, precision: str | None = None
-) -> tuple[Spec, Protocol, dict[str, Any]]:
-    """A protocol's spec, its settings with the other two applied, and what differs from its defaults."""
+def resolve_protocol(text: str, **changes: Any) -> tuple[Spec, Protocol, dict[str, Any]]:
+    """A protocol's spec, its settings with `changes` applied, and what differs from its defaults."""
     spec = resolve("protocol", text)
     protocol, overrides = spec.build(), dict(spec.options)
     require(isinstance(protocol, Protocol), f"The {spec.entry} must return a suite.Protocol.")
-    if epochs is not None and epochs != protocol.epochs:
-        require("epochs" not in overrides, f"Epochs are set twice, in '{text}' and by --epochs.")
-        protocol, overrides["epochs"] = replace(protocol, epochs=epochs), epochs
-    if precision is not None:
-        if (chosen := _PRECISIONS.get(str(precision).strip().lower())) is None:
-            raise unknown("precision", str(precision), set(_PRECISIONS.values()))
-        if chosen != protocol.precision:
-            protocol, overrides["precision"] = replace(protocol, precision=chosen), chosen  # type: ignore[arg-type]
+    for name, value in changes.items():
+        try:
+            changed = replace(protocol, **{name: value})
+        except ValidationError as error:
+            raise ZooError(f"Bad {name} '{value}'. {error.errors()[0]['msg']}.") from None
+        if changed != protocol:
+            require(name not in overrides, f"'{name}' is set twice, in '{text}' and by its own option.")
+            protocol, overrides[name] = changed, getattr(changed, name)
     return spec, protocol, overrides

@@ -68,7 +68,7 @@ def test_annotations_may_name_what_only_type_checkers_import(here, data_file):
     (here / "net.py").write_text(LAZY)
     zoo.load_plugin("net.py")
     (record,) = suite.bench("net:width=3,act=none,gain=2", data=data_file, epochs=1)
-    assert record["cost"]["params"] == 8 * (3 + 1) + 3 * (8 + 1)
+    assert record["cost"]["params"] == 8 * (3 + 1) + 2 * 16 + 3 * (16 + 1)
     with pytest.raises(zoo.ZooError, match="valid integer"):
         zoo.create("hrrp", "net:width=2.5")
     assert suite.export(record).is_file()

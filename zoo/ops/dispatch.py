@@ -80,11 +80,16 @@ def use_numba(op: str, x: Tensor) -> bool:
     return chosen
 
 
+def cuda_choice(module: str, device: torch.device, *sizes: int) -> Any:
+    """By name, since those modules check their kernels against the ops' plain forms."""
+    return import_module(f"zoo.ops.cuda.{module}").choose(device, *sizes)
+
+
 def cuda_kernel(op: str, module: str, x: Tensor, *sizes: int) -> Callable[..., Any] | None:
     """The checked kernel that `zoo.ops.cuda.<module>` has for `x` and `sizes`, if any. One is noted."""
     if not (x.is_cuda and tunable(x)):
         return None
-    backend, _, kernel = import_module(f"zoo.ops.cuda.{module}").choose(x.device, *sizes)
+    backend, _, kernel = cuda_choice(module, x.device, *sizes)
     if kernel:
         note(op, backend)
     return kernel

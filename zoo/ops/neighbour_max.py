@@ -8,10 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.ops.batch_norm import fusable, statistics
+from zoo.ops.batch_norm import fusable
 from zoo.ops.dispatch import WIDEST_VECTOR, cuda_kernel, use_numba, without_autocast
 from zoo.ops.linear import linear
 from zoo.ops.neighbours import fit_together, gather, row_numbers
+from zoo.ops.norm_statistics import statistics
 
 
 def neighbour_max(

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.ops.arithmetic import accounted_for, declare_macs
-from zoo.ops.dispatch import cuda_kernel, tunable, use_numba, without_autocast
+from zoo.ops.dispatch import cuda_choice, cuda_kernel, tunable, use_numba, without_autocast
 
 
 def selective_scan(
@@ -40,9 +40,7 @@ def scan_backend(device: torch.device | str, d_state: int = 16) -> tuple[str, st
     if not tunable(probe):
         return "plain", "tuned kernels are switched off"
     if probe.is_cuda:
-        from zoo.ops.cuda.scan import choose
-
-        return choose(probe.device, d_state)[:2]
+        return cuda_choice("scan", probe.device, d_state)[:2]
     return ("numba", "the fused CPU kernel") if probe.is_cpu else ("plain", "no kernel for this device")
 
 

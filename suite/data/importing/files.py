@@ -20,8 +20,8 @@ from suite.data.importing.notes import Notes
 from suite.data.importing.vocabulary import role, side
 from suite.data.npz import dataset_keys
 from suite.data.recipe import Recipe
-from suite.progress import progress
-from suite.store import RECORD
+from suite.runs.store import RECORD
+from suite.runtime.progress import progress
 from zoo.errors import ZooError, require
 
 MAX_FILES = 2_000_000

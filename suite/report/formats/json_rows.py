@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.papers import paper_rows
 from suite.report.pivot import make_pivots
 

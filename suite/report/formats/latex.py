@@ -5,7 +5,7 @@ import re
 import unicodedata
 from itertools import accumulate, groupby, product
 
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.table import Table, printable, wrap
 
 _LINES_A_PAGE, _NUMBERS_A_LINE, _WIDEST_TEXT, _FLOATS_HELD = 36, 12, 36, 12

@@ -3,7 +3,7 @@
 import html
 import re
 
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.table import Table, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#]|^[-+]")

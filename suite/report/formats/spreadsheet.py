@@ -4,9 +4,9 @@ import csv
 import io
 from typing import Any
 
+from suite.measure.figures import Cost
 from suite.measure.scores import METRICS
-from suite.records import Cost
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.papers import paper_rows
 from suite.report.pivot import Line, make_pivots
 from suite.report.rows import Board, Row

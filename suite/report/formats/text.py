@@ -1,6 +1,6 @@
 """The terminal's tables as plain text, at their full width."""
 
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.terminal import table_text
 
 

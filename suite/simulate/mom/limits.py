@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate.body import Corners
 from suite.simulate.mom.mesh import Mesh
-from suite.simulate.range_profile import LIGHT_SPEED
 from zoo.errors import require
 
 MIN_WAVELENGTHS = 0.01

@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 
 from suite.data.dataset import Dataset
 from suite.data.npz import read_dataset, save_dataset
-from suite.progress import console, progress
+from suite.runtime.progress import console, progress
 from suite.simulate.threads import map_in_threads
 from zoo.errors import ZooError, require
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate.lidar import scan
-from suite.simulate.range_profile import LIGHT_SPEED
 from suite.simulate.ships.solids import Floats, Solid
 from zoo.ops.cpu.compiled import njit
 

@@ -12,8 +12,8 @@ import scipy.io
 
 import suite
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.range_profile import range_profiles
 from suite.data.recipe import read_recipe
-from suite.simulate.range_profile import range_profiles
 from zoo import ZooError
 
 FAULTS = Path(__file__).parents[2] / "faults"

@@ -11,7 +11,7 @@ import scipy.io
 import suite
 from suite.data.importing import ImportOptions
 from suite.data.splits import make_split
-from suite.store import Store
+from suite.runs.store import Store
 from zoo import ZooError
 
 FAULTS = Path(__file__).parents[2] / "faults"

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import suite
 import zoo
 from suite.data.splits import make_split
-from suite.sweep.grid import read_grid
+from suite.studies.grid import read_grid
 from zoo import ZooError
 
 CELLS = 48

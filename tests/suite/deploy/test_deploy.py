@@ -10,7 +10,7 @@ from scipy.io import savemat
 import suite
 import zoo
 from suite.deploy.export import to_onnx
-from suite.store import Store
+from suite.runs.store import Store
 from tests.built_ins import NETWORKS
 
 

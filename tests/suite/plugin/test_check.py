@@ -50,9 +50,9 @@ def encoder(forward, kind="hrrp", **attributes):
             "linalg_matrix_exp",
         ),
         (
-            lambda: encoder(lambda _, x: x - x.mean(1, keepdim=True)),
+            lambda: encoder(lambda _, x: x.clamp(max=-1)),
             "overfitting",
-            "erases what pooling keeps",
+            "dead activations",
         ),
     ],
 )

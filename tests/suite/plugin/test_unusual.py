@@ -14,7 +14,7 @@ from torch.testing import assert_close
 import suite
 import zoo
 from suite.deploy.export import to_onnx
-from suite.store import Store
+from suite.runs.store import Store
 from zoo import ZooError
 
 FAULTS = Path(__file__).parents[2] / "faults"

@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 
 from suite.measure.scores import class_recall, confusion_matrix, intervals, scores
-from suite.store import PREDICTIONS, RECORD, Predictions
+from suite.runs.store import PREDICTIONS, RECORD, Predictions
 from zoo.specs import parse_spec
 
 CPU = "Test CPU (2 threads)"

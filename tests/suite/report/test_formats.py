@@ -12,7 +12,8 @@ from rich.cells import cell_len
 
 import suite
 from suite.data.splits import make_split
-from suite.report.formats import SUFFIXES, Report
+from suite.report.contents import Report
+from suite.report.formats import SUFFIXES
 from suite.report.papers import papers_for
 from suite.report.rows import read_boards
 from suite.report.table import printable

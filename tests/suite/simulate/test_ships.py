@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from suite.simulate.range_profile import LIGHT_SPEED
+from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate.ships import ships8 as module
 from suite.simulate.ships import views
 from suite.simulate.ships.fleet import fleet

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import spherical_jn, spherical_yn
 
+from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate import scattering
 from suite.simulate.mom import solve
-from suite.simulate.range_profile import LIGHT_SPEED
 from zoo.errors import ZooError
 
 TABLES = Path(__file__).parent / "rcs"

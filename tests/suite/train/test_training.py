@@ -7,13 +7,15 @@ import torch
 import suite
 import zoo
 from suite.data.splits import make_split
-from suite.experiment import carry_out, labelled
-from suite.plan import Planner, Request
-from suite.train.batches import Epochs, Rows, samples_an_epoch
+from suite.runs.experiment import carry_out
+from suite.runs.plan import Planner
+from suite.runs.request import Request
+from suite.train.batches import Epochs, Rows, labelled, samples_an_epoch
 from suite.train.checkpoint import Checkpoint
 from suite.train.loop import logits_of
 from suite.train.optimizers import make_optimizer, make_schedule
 from suite.train.protocols import msdp, point_hrrp, quick
+from tests.folders import in_results
 
 CPU = torch.device("cpu")
 
@@ -58,7 +60,7 @@ def test_the_weights_are_those_of_the_lowest_validation_loss_and_patience_stops(
     dataset = echoes(label=label)
     record = suite.bench("tiny", data=dataset, protocol="hasty", device="cpu")[0]
     training, model = record["training"], suite.load_model(record)
-    rows, label = labelled(model, dataset, make_split(dataset).val, CPU)
+    rows, label = labelled(dataset, model.input_shapes, make_split(dataset).val, CPU)
     assert training["epochs"] == training["best_epoch"] + 3 < 60 and not training["still_improving"]
     assert torch.nn.functional.cross_entropy(logits_of(model, rows), label).item() == pytest.approx(
         min(training["val_loss"])
@@ -93,7 +95,7 @@ def test_batch_norm_is_usable_after_a_few_steps(echoes):
 def test_a_diverged_run_is_a_failure_and_is_not_stored(tiny, data_file, command, here, lr):
     done = command(f"bench --hrrp tiny --data {data_file} --protocol quick:lr={lr},epochs=3 --json")
     assert (done.code, done.out) == (1, "") and "diverged" in done.err
-    assert list((here / "zoo-runs").iterdir()) == []
+    assert list(in_results()) == []
 
 
 def test_aux_loss_is_trained_on(echoes, here):

@@ -65,6 +65,8 @@ def test_against_the_textbook(conv):
 @pytest.mark.parametrize("conv", FORMS)
 def test_it_trains_is_stored_and_loads(conv, echoes, here):
     data = echoes()
-    (record,) = suite.bench(pc=f"gnn:conv={conv},width=8,depth=1,k=4", data=data, protocol="quick:lr=0.01,epochs=4")
+    (record,) = suite.bench(
+        pc=f"gnn:conv={conv},width=8,depth=1,k=4", data=data, protocol="quick:lr=0.01,epochs=4"
+    )
     assert record["training"]["train_loss"][-1] < record["training"]["train_loss"][0]
     assert suite.evaluate(record, data)["confusion"] == record["confusion"]

@@ -8,9 +8,9 @@ from numba import prange
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from zoo.ops.batch_norm import statistics
 from zoo.ops.cpu.memory import empty
 from zoo.ops.cpu.runtime import Array, kernel, launch
+from zoo.ops.norm_statistics import statistics
 
 BLOCK = 256
 

@@ -6,7 +6,7 @@ from suite.data.importing.arrays import is_ramp
 from suite.data.importing.files import Files
 from suite.data.importing.load.extract import Part
 from suite.data.limits import MAX_CELLS, check_size
-from suite.simulate.range_profile import LIGHT_SPEED, range_profiles
+from suite.data.range_profile import LIGHT_SPEED, range_profiles
 from zoo.errors import require
 
 _DEFAULT_CELLS = 512

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic_core import to_json
 
 from suite.report import columns
-from suite.report.formats import Report
+from suite.report.contents import Report
 from suite.report.papers import paper_tables
 from suite.report.pivot import Pivot, make_pivots
-from suite.report.reproduce import packages_needed
 from suite.report.rows import Board, Row
+from suite.runs.reproduce import packages_needed
 
 _SCRIPTS = ("dom.js", "charts.js", "details.js", "tables.js", "app.js")
 _MOST_CURVES = 5  # of a row's seeds

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.range_profile import LIGHT_SPEED, range_profiles
 from suite.data.recipe import Recipe
 from suite.simulate.pec3 import SOLVED, pec3
-from suite.simulate.range_profile import LIGHT_SPEED, range_profiles
 from tests.suite.data.importing.writers import save
 from zoo.errors import ZooError
 

@@ -1,0 +1,5 @@
+"""Training, validation and test rows. A split depends on the data alone, never on a model or its seed."""
+
+from suite.data.splits.splitter import Split, Splitter, few_shot, make_split
+
+__all__ = ["Split", "Splitter", "few_shot", "make_split"]

@@ -1,0 +1,28 @@
+"""What a leaderboard shows, in whichever format."""
+
+from dataclasses import dataclass
+
+from suite.report.columns import board_table
+from suite.report.papers import paper_tables
+from suite.report.pivot import make_pivots, pivot_table
+from suite.report.rows import Board
+from suite.report.table import Table
+
+
+@dataclass(frozen=True)
+class Report:
+    """Boards, and what to show of them."""
+
+    boards: list[Board]
+    pivot: bool = False
+    metric: str = "accuracy"  # the pivot's
+    recall: bool = False
+    papers: bool = False
+
+    def tables(self) -> list[Table]:
+        pivots = make_pivots(self.boards) if self.pivot or self.papers else []
+        if self.pivot:
+            tables = [pivot_table(pivot, self.metric) for pivot in pivots]
+        else:
+            tables = [board_table(board, self.recall) for board in self.boards]
+        return tables + (paper_tables(pivots) if self.papers else [])

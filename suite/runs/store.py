@@ -1,0 +1,339 @@
+"""The results folder: one subfolder a run, which appears whole or not at all. It needs no torch."""
+
+import functools
+import hashlib
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from suite.data.recipe import Guard
+from suite.runs.records import FORMAT, Record
+from suite.runs.reproduce import bench_command
+from suite.runtime.files import DEFAULT_RESULTS, Location, atomic_file, flush_to_disk
+from suite.runtime.presence import present, running, suspended
+from suite.runtime.progress import console
+from zoo.errors import ZooError, require
+
+RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
+SEEN, SKETCHES = "seen.bin", "sketches.npy"
+RunReference = Location | dict[str, Any]  # a run's folder, id or record
+
+
+class Unreadable(ZooError):
+    """A stored file is damaged. Running its run again replaces it."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The test set: each sample's row in the dataset, label, view and class probabilities."""
+
+    index: NDArray[np.int64]
+    label: NDArray[np.int64]
+    view: NDArray[np.int64]
+    probability: NDArray[np.float32]
+
+    @functools.cached_property
+    def predicted(self) -> NDArray[np.int64]:
+        return self.probability.argmax(1)
+
+    def table(self) -> NDArray[np.void]:
+        """One structured array, with a row for each sample."""
+        fields = [
+            ("index", "<i4"),
+            ("label", "<i4"),
+            ("view", "<i4"),
+            ("probability", "<f4", self.probability.shape[1:]),
+        ]
+        return np.rec.fromarrays([getattr(self, name) for name in Predictions.__annotations__], dtype=fields)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished run that is not stored yet."""
+
+    record: Record
+    predictions: Predictions
+    weights: bytes
+    seen: bytes = b""  # the marks of the training and validation samples, 8 bytes each
+    sketches: NDArray[np.void] | None = None  # of those samples
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run."""
+
+    folder: Path
+    record: Record
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        path = folder / RECORD
+        text = path.read_bytes()
+        try:
+            return cls(folder, Record.model_validate_json(text))._migrated()
+        except ValidationError as error:
+            first = error.errors()[0]
+            if first["loc"] == ("format",) and isinstance(first["input"], int) and first["input"] > FORMAT:
+                raise ZooError(
+                    f"{path} has run format {first['input']}. Upgrade hrrp-zoo to read it."
+                ) from None
+            raise Unreadable(
+                f"{path} is damaged: {'.'.join(map(str, first['loc']))} {first['msg']}."
+            ) from None
+
+    def _migrated(self) -> "Run":
+        """Format 1 also averaged over classes that were predicted, but that no test row has."""
+        rows = self.record.confusion
+        if self.record.format > 1 or all(map(any, rows)) or {*map(len, rows)} != {len(rows)}:
+            return self
+        from suite.measure.scores import intervals, scores
+
+        confusion = np.array(rows)
+        label, predicted = np.divmod(np.repeat(np.arange(confusion.size), confusion.ravel()), len(rows))
+        view = np.arange(len(label))
+        with suppress(Unreadable):  # which also know the rows that are not independent
+            test = self.predictions()
+            label, predicted, view = test.label, test.predicted, test.view
+        metrics = self.record.metrics.model_copy(update=scores(confusion))
+        changes = {"metrics": metrics, "intervals": intervals(label, predicted, view)}
+        return Run(self.folder, self.record.model_copy(update=changes))
+
+    def predictions(self) -> Predictions:
+        path, classes = self.folder / PREDICTIONS, len(self.record.classes)
+        try:
+            content = path.read_bytes()
+            start = content.index(b"\n", 10) + 1
+            table = np.frombuffer(content, _row_type(content[:start]), offset=start)
+            found = Predictions(*(table[key] for key in Predictions.__annotations__))
+            if not (found.label.min() >= 0 and found.label.max() < classes == found.probability.shape[1]):
+                raise ValueError("it has other classes than its record")
+        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
+            raise Unreadable(f"{path} is missing or damaged: {error}") from None
+        if (
+            abs(np.count_nonzero(found.predicted == found.label) / len(table) - self.record.metrics.accuracy)
+            > 1e-9
+        ):
+            raise Unreadable(
+                f"{self.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree."
+            )
+        return found
+
+    def weights(self) -> bytes:
+        path, retrain = self.folder / WEIGHTS, f"To train it again: {bench_command([self.record])} --force"
+        require(path.is_file(), f"The run {self.folder} is a record without its weights. {retrain}")
+        weights = path.read_bytes()
+        whole = hashlib.sha256(weights).hexdigest() == self.record.weights_sha256
+        require(whole, f"{path} is damaged, or comes from another training than its record. {retrain}")
+        return weights
+
+    def seen(self) -> NDArray[np.uint64]:
+        """The marks of the samples that the model was trained and chosen on."""
+        path, counts = self.folder / SEEN, self.record.counts
+        content = path.read_bytes() if path.is_file() else b""
+        modalities = len(self.record.config.parts.keys() - {"fuse"})
+        require(
+            len(content) == 8 * modalities * (counts.train + counts.val),
+            f"{path} is missing or damaged, so training samples cannot be left out. --all scores every row.",
+        )
+        return np.frombuffer(content, "<u8")
+
+    def sketches(self) -> NDArray[np.void]:
+        """Of those samples, by which to know near copies of them."""
+        path, counts = self.folder / SKETCHES, self.record.counts
+        with suppress(OSError, ValueError, EOFError):
+            table = np.load(path, allow_pickle=False)
+            if table.dtype.names and table.shape == (counts.train + counts.val,):
+                return table
+        raise ZooError(
+            f"{path} is missing or damaged, so copies of training samples cannot be left out. "
+            "--independent leaves out exact copies only."
+        )
+
+    def amend(self, change: Callable[[Record], Record]) -> "Run":
+        """Rewrite the record as `change` of what is stored now."""
+        with _lock(self.folder.parent, f"{self.record.id}-record"):
+            record = change(Run.open(self.folder).record)
+            with atomic_file(self.folder / RECORD) as scratch:
+                scratch.write_bytes(_serialise(record))
+        return Run(self.folder, record)
+
+    def with_views(self, view: NDArray[np.int64], guard: Guard) -> "Run":
+        """Store other views for the test rows, and the intervals that follow from them."""
+        from suite.measure.scores import intervals
+
+        test = replace(self.predictions(), view=view)
+        counts = self.record.counts.model_copy(update={"test_views": len(np.unique(view))})
+        changes = {"intervals": intervals(test.label, test.predicted, view), "counts": counts, "guard": guard}
+        run = self.amend(lambda record: record.model_copy(update=changes))
+        with atomic_file(self.folder / PREDICTIONS) as scratch:  # last, so that a kill leaves it to do again
+            scratch.write_bytes(_as_npy(test.table()))
+        return run
+
+
+class Store:
+    def __init__(self, folder: Location = DEFAULT_RESULTS) -> None:
+        self.folder = Path(folder).expanduser()
+        require(not self.folder.is_file(), f"The results folder {folder} is a file.")
+
+    def finished(self, run_id: str) -> Run | None:
+        """The run with this id, if it is stored and whole. Its weights may be missing."""
+        try:
+            run = Run.open(self.folder / run_id)
+            run.predictions()
+        except (FileNotFoundError, Unreadable):
+            return None
+        return run
+
+    def runs(self) -> tuple[list[Run], list[str]]:
+        """Every run in the folder or below it, and a message for each that cannot be read."""
+        require(
+            self.folder.is_dir(),
+            f"There is no results folder {self.folder}. Run `zoo bench`, or set --results.",
+        )
+        found, problems = [], []
+        for folder in self._run_folders():
+            try:
+                found.append(Run.open(folder))
+            except (ZooError, OSError) as error:
+                problems.append(str(error))
+        return found, problems
+
+    def locate(self, reference: RunReference) -> Run:
+        """The run that is named by its folder, its record, or its id or the start of it."""
+        name = reference["id"] if isinstance(reference, dict) else os.fspath(reference)
+        path = Path(name).expanduser()
+        path = path.parent if path.name in (RECORD, WEIGHTS) else path
+        if (path / RECORD).is_file():
+            return Run.open(path)
+        folders = [folder for folder in self._run_folders() if name and folder.name.startswith(name)]
+        matches = list(dict.fromkeys(folder.name for folder in folders))
+        require(
+            matches,
+            f"'{name}' is neither a run's folder nor a run id in {self.folder}. See `zoo leaderboard`.",
+        )
+        require(len(matches) == 1, f"'{name}' starts several run ids: {', '.join(matches[:5])}.")
+        run = Run.open(folders[0])
+        for other in folders[1:]:
+            with suppress(Unreadable):
+                report_if_different(run, Run.open(other))
+        return run
+
+    @contextmanager
+    def claim(self, run_id: str, wait: bool = True) -> Iterator[None]:
+        """Hold the right to train a run. Another process waits for it, or gets `filelock.Timeout`.
+
+        A holder that is suspended is passed by. Should it go on, its run replaces the same run.
+        """
+        lock, activity = _lock(self.folder, run_id), f"claim-{run_id}"
+        with ExitStack() as held:
+            while True:
+                try:
+                    held.enter_context(lock.acquire(timeout=0.5 * wait))
+                    break
+                except Timeout:
+                    if suspended(activity) and not running(activity):
+                        break
+                    if not wait:
+                        raise
+            with present(activity):
+                yield
+
+    def checkpoint(self, run_id: str) -> bytes | None:
+        """The state of a run that was interrupted."""
+        path = self._checkpoint_path(run_id)
+        return path.read_bytes() if path.exists() else None
+
+    def save_checkpoint(self, run_id: str, state: bytes) -> None:
+        with atomic_file(self._checkpoint_path(run_id)) as scratch:
+            scratch.write_bytes(state)
+
+    def drop_checkpoint(self, run_id: str) -> None:
+        for path in self.folder.glob(f".*{run_id}.checkpoint*"):  # with any that a kill left half written
+            path.unlink(missing_ok=True)
+
+    def _checkpoint_path(self, run_id: str) -> Path:
+        return self.folder / f".{run_id}.checkpoint"
+
+    def save(self, outcome: Outcome) -> Run:
+        """Publish a run with one rename, in place of any with its id."""
+        run_id = outcome.record.id
+        files = {
+            WEIGHTS: outcome.weights,
+            SEEN: outcome.seen,
+            SKETCHES: _as_npy(outcome.sketches),
+            PREDICTIONS: _as_npy(outcome.predictions.table()),
+            RECORD: _serialise(outcome.record),
+        }
+        final, scratch = self.folder / run_id, self.folder / f".{run_id}.partial-{uuid.uuid4().hex}"
+        replaced = scratch.with_name(f"{scratch.name}-replaced")
+        try:
+            if final.exists():  # whatever its owner put in the folder stays there
+                shutil.copytree(final, scratch, symlinks=True, ignore=lambda *_: files)
+            scratch.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                (scratch / name).write_bytes(content)
+                flush_to_disk(scratch / name)
+            if final.exists():
+                final.rename(replaced)
+            scratch.rename(final)
+        finally:
+            if replaced.exists() and not final.exists():
+                replaced.rename(final)
+            for leftover in self.folder.glob(f".{run_id}.partial-*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+        self.drop_checkpoint(run_id)
+        return Run(final, outcome.record)
+
+    def _run_folders(self) -> list[Path]:
+        """The shallowest first. Of several copies of a run, every command takes the first."""
+        found = []
+        for folder, subfolders, files in os.walk(self.folder):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            if RECORD in files:
+                found.append(Path(folder))
+        return sorted(found, key=lambda folder: len(folder.parts))
+
+
+def report_if_different(taken: Run, other: Run) -> None:
+    """Two machines can train one id to different weights."""
+    if any(
+        getattr(taken.record, key) != getattr(other.record, key) for key in ("weights_sha256", "confusion")
+    ):
+        a, b = (f"{run.folder} ({run.record.metrics.accuracy:.1%})" for run in (taken, other))
+        console.print(f"Two copies of run {taken.record.id} differ: {a} is used, not {b}.", soft_wrap=True)
+
+
+@functools.lru_cache(64)
+def _row_type(header: bytes) -> np.dtype[Any]:
+    """Over thousands of runs, `np.load` would spend most of its time parsing equal headers."""
+    file = io.BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)[2]
+
+
+def _as_npy(table: NDArray[np.void] | None) -> bytes:
+    np.save(file := io.BytesIO(), [] if table is None else table)
+    return file.getvalue()
+
+
+def _serialise(record: Record) -> bytes:
+    return json.dumps(record.model_dump(mode="json"), ensure_ascii=False).encode() + b"\n"
+
+
+def _lock(results: Path, name: str) -> FileLock:
+    """Its file stays: deleting it could leave two processes each with a lock of their own."""
+    (results / ".locks").mkdir(parents=True, exist_ok=True)
+    return FileLock(results / ".locks" / name)

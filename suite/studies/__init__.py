@@ -1,0 +1,1 @@
+"""Many runs: a suite's grid, and the workers that train it."""

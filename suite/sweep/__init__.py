@@ -1,1 +1,0 @@
-"""Suites: a grid of runs, read from TOML and trained by worker processes."""
