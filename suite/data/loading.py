@@ -51,8 +51,8 @@ def load_dataset(
     from suite.data.importing import ImportOptions, import_dataset
 
     imported = import_dataset(path, options or ImportOptions(), like)
-    for note in imported.notes:
-        console.print(note, soft_wrap=True)
+    if imported.notes:  # a dataset file has none
+        console.print(*imported.notes, f"\n# The recipe\n{imported.dataset.recipe}", sep="\n", soft_wrap=True)
     return imported.dataset
 
 

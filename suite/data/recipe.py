@@ -70,7 +70,6 @@ class Recipe(BaseModel):
     class_folder: Annotated[int, Field(ge=1)] | None = None  # which level of folders names the classes
     class_prefixes: list[str] = []  # or with which of these a file's name starts,
     skip_words: Annotated[int, Field(ge=0)] = 0  # after this many words
-    path_aspect: str | None = None  # the word before the aspect in a path
     angle_unit: Literal["deg", "rad"] = "deg"
     drop_conflicts: bool = False
     listings: dict[str, int] = {}  # tables with a row for each file, and the column that names it

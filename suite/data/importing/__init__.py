@@ -3,7 +3,67 @@
 `formats` turns a file into named arrays, `detect` makes every guess and proposes a recipe, `load` applies it.
 """
 
-from suite.data.importing.importer import Imported, import_dataset, import_samples
-from suite.data.importing.options import ImportOptions
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 
-__all__ = ["ImportOptions", "Imported", "import_dataset", "import_samples"]
+from suite.data.dataset import Dataset
+from suite.data.importing.detect import Job, detect
+from suite.data.importing.files import Files
+from suite.data.importing.load import check_classes, load_dataset, load_samples
+from suite.data.importing.options import ImportOptions
+from suite.data.npz import dataset_keys, read_dataset
+from suite.data.recipe import Recipe
+from suite.data.samples import Samples
+
+type Location = str | PathLike[str]
+_DEFAULTS = ImportOptions()
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A dataset, which holds its `recipe`, and short sentences on how the files were read."""
+
+    dataset: Dataset
+    notes: list[str]
+
+
+def import_dataset(
+    path: Location, options: ImportOptions = _DEFAULTS, like: Recipe | None = None
+) -> Imported:
+    """Read a file or a folder of labelled samples.
+
+    `like` is the recipe of a run that the data is to score. Its sizes help to find the layout, and a single
+    class, or a class of one sample, is then accepted.
+    """
+    if not dataset_keys(path):
+        files = _with_recipe(path, options, like, labelled=True)
+        return Imported(load_dataset(files, training=like is None), files.note.sentences())
+    dataset = _read_native(path, options)
+    if like is None:
+        check_classes(str(path), dataset.label, dataset.classes, lambda row: f"{path} row {row + 1}")
+    return Imported(dataset, [])
+
+
+def import_samples(path: Location, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Samples:
+    """Read a file or a folder for a run with the recipe `like`. Labels and angles are set aside."""
+    if not dataset_keys(path):
+        return load_samples(_with_recipe(path, options, like, labelled=False))
+    samples = _read_native(path, options)
+    return samples.changed(source=[f"{Path(path).name} row {row + 1}" for row in range(len(samples))])
+
+
+def _read_native(path: Location, options: ImportOptions) -> Dataset:
+    """A dataset file needs no recipe, but may lack what options can state."""
+    dataset = read_dataset(Path(path))
+    # Among named channels the option chooses, which a run's recipe does too.
+    lacking = ("scale", "cell_size") if dataset.channels else ("scale", "cell_size", "channels")
+    return dataset.changed(**{key: value for key, value in options.stated().items() if key in lacking})
+
+
+def _with_recipe(path: Location, options: ImportOptions, like: Recipe | None, labelled: bool) -> Files:
+    files = Files(path, recipe := options.as_recipe())
+    recipe.points = recipe.points or (like and like.points)
+    if not recipe.files:
+        detect(Job(files, options, like or Recipe(), labelled, training=labelled and like is None))
+    return files

@@ -29,12 +29,14 @@ def is_vector(array: Array) -> bool:
     return array.dtype.kind != "O" and array.size == max(array.shape, default=1)
 
 
-def is_one_hot(array: Array) -> bool:
-    return array.ndim == 2 and array.dtype.kind in "biuf" and bool(((array == 0) | (array == 1)).all())
+def is_one_hot(array: Array, rows: int) -> bool:
+    """Whether these are one-hot labels of that many rows."""
+    fits = array.ndim <= 2 and array.size not in (1, rows) and (rows == 1 or rows in array.shape)
+    return fits and array.dtype.kind in "biuf" and bool(((array == 0) | (array == 1)).all())
 
 
 def described(arrays: dict[str, Array]) -> str:
-    shapes = (f"'{key}' ({'×'.join(map(str, array.shape)) or 1})" for key, array in arrays.items())
+    shapes = (f"'{key}' ({'×'.join(map(str, np.shape(array))) or 1})" for key, array in arrays.items())
     return listing(shapes, 10) or "nothing"
 
 
@@ -43,10 +45,14 @@ def thinned[Rows: (Array, list[Any])](values: Rows, most: int) -> Rows:
     return values[:: max(1, -(-len(values) // most))]
 
 
+def distinct(values: Array) -> int:
+    return len(np.unique(values))
+
+
 def same_partition(first: Array, second: Array) -> bool:
     """Whether two labellings group the samples alike, whatever they call the groups."""
-    (a, codes_a), (b, codes_b) = (np.unique(labels, return_inverse=True) for labels in (first, second))
-    return len(first) == len(second) and len(a) == len(b) == len(np.unique(codes_a * len(b) + codes_b))
+    a, b = (np.unique(labels, return_inverse=True)[1] for labels in (first, second))
+    return len(a) == len(b) and distinct(a) == distinct(b) == distinct(a * len(b) + b)
 
 
 def as_text(labels: Array) -> Array:
@@ -62,3 +68,9 @@ def magnitudes(values: Array) -> Array:
     real = (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64)
     finite = np.isfinite(real)
     return real if finite.all() else np.where(finite, real, real[finite].min(initial=0))
+
+
+def counts_classes(values: Array) -> bool:
+    """Whether the values are 0, 1, 2 and so on, or start from 1."""
+    found = np.unique(values).astype(np.float64)
+    return bool(found[0] in (0, 1) and (np.diff(found) == 1).all())

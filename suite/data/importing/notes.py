@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from zoo.errors import ZooError
+
 
 class Notes:
     def __init__(self) -> None:
@@ -24,6 +26,6 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
 
 
-def settle(*ways: str) -> str:
-    """The end of a message about an ambiguity. It names the command, since `zoo bench` lacks the options."""
-    return f"Settle it with `zoo data import {'` or `'.join(ways)}`."
+def stop(problem: str, *ways: str) -> ZooError:
+    """The error, with the options that settle it. It names the command, since `zoo bench` lacks them."""
+    return ZooError(f"{problem} Settle it with `zoo data import {'` or `'.join(ways)}`." if ways else problem)

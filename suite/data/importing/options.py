@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from suite.data.recipe import BinValues, Cells, Domain, Metres, Parts, Points, Recipe, Scale
+from suite.data.recipe import BinValues, Cells, Domain, Metres, Parts, Points, Recipe, Scale, read_recipe
 from zoo.errors import ZooError
 
 
@@ -38,26 +38,37 @@ class ImportOptions(BaseModel):
 
     def __init__(self, **options: Any) -> None:
         try:
-            super().__init__(**{key: value for key, value in options.items() if value is not None})
+            super().__init__(**{key: _parsed(key, v) for key, v in options.items() if v is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            flag = str(first["loc"][0]).replace("_", "-")
-            raise ZooError(f"--{flag} {first['input']}: {first['msg']}.") from None
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed(cls, value: Any, field: Any) -> Any:
-        if field.field_name == "channels" and isinstance(value, str | int):
-            return [name.strip() for name in str(value).split(",") if name.strip()]
-        if field.field_name in ("scale", "domain", "axis", "parts", "angle_unit") and isinstance(value, str):
-            return value.lower()
-        return [value] if field.field_name == "exclude" and isinstance(value, str) else value
+            raise ZooError(
+                f"--{first['loc'][0]} ".replace("_", "-") + "{input}: {msg}.".format(**first)
+            ) from None
 
     def stated(self) -> dict[str, Any]:
         """The options that were given, with `channels` as a recipe has them."""
-        given = self.model_dump(exclude_defaults=True, exclude={"recipe", "channels"})
-        if len(self.channels) == 1 and self.channels[0].isdecimal():
-            return given | {"channel_count": int(self.channels[0])}
-        return given | (
-            {"channels": [*self.channels], "channel_count": len(self.channels)} if self.channels else {}
+        given, names = (
+            self.model_dump(exclude_defaults=True, exclude={"recipe", "channels"}),
+            [*self.channels],
         )
+        if len(names) == 1 and names[0].isdecimal():
+            return given | {"channel_count": int(names[0])}
+        return given | {"channels": names, "channel_count": len(names)} if names else given
+
+    def as_recipe(self) -> Recipe:
+        """The given recipe, or an empty one, with the options that are fields of it."""
+        recipe = read_recipe(self.recipe) if isinstance(self.recipe, Path) else self.recipe or Recipe()
+        stated = self.stated() | {"exclude": recipe.exclude + self.exclude}
+        if recipe.files and (others := stated.keys() - Recipe.model_fields.keys()):
+            raise ZooError(f"--{min(others).replace('_', '-')} cannot change a recipe. Edit its [[files]].")
+        return recipe.model_copy(
+            update={k: stated[k] for k in stated.keys() & Recipe.model_fields}, deep=True
+        )
+
+
+def _parsed(key: str, value: Any) -> Any:
+    if key == "channels" and isinstance(value, str | int):
+        return [name.strip() for name in str(value).split(",") if name.strip()]
+    if key in ("scale", "domain", "axis", "parts", "angle_unit"):
+        return str(value).lower()
+    return [value] if key == "exclude" and isinstance(value, str) else value

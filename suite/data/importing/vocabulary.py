@@ -11,7 +11,6 @@ SIDE_WORDS = {
     **{side + tail: side for side in SIDES for tail in ("set", "data")},
     **{"训练": "train", "训练集": "train", "验证": "val", "验证集": "val", "测试": "test", "测试集": "test"},
 }
-POLARISATIONS = ("hh", "hv", "vh", "vv")
 
 # The first role that has one of a name's words is the name's role.
 _ROLE_WORDS = {
@@ -71,6 +70,4 @@ def side(name: str) -> str | None:
 
 def polarisation(name: str) -> str | None:
     """'CoHH' -> 'hh'."""
-    return next(
-        (word[-2:] for word in words(name) if re.fullmatch(r"(co|cx|cross|[se])?[hv]{2}", word)), None
-    )
+    return next((w[-2:] for w in words(name) if re.fullmatch(r"(co|cx|cross|[se])?[hv]{2}", w)), None)

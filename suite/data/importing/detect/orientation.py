@@ -8,14 +8,13 @@ import math
 
 import numpy as np
 
-from suite.data.importing.arrays import Array, is_ramp, is_whole, magnitudes, thinned
+from suite.data.importing.arrays import Array, distinct, is_ramp, is_whole, magnitudes, thinned
 from suite.data.importing.detect.channels import hertz
 from suite.data.importing.detect.drafts import Draft, Job
-from suite.data.importing.notes import settle
-from zoo.errors import ZooError
 
 _SAMPLED_FILES = 12
 _WHOLE_TURNS = {91, 180, 181, 360, 361, 720, 721}  # counts of aspects, not of cells
+_POWERS_OF_TWO = {2**exponent for exponent in range(5, 32)}
 _FEW = 4  # so few rows in every file may be channels
 
 
@@ -26,23 +25,10 @@ def orient(job: Job, drafts: list[Draft]) -> None:
         if columns <= 2 * _FEW < rows and is_ramp(hrrp[:, 0, 0]):
             _take_first_column(draft, hrrp[:, 0])
     unsettled = [draft for draft in matrices if not draft.oriented]
-    turns = [job.options.axis == "columns"] * len(unsettled)
-    if unsettled and not job.options.axis:
-        turns = _align([draft.first.hrrp[:, 0] for draft in unsettled])
-        some = [
-            part.hrrp[:, 0].T if turn else part.hrrp[:, 0]
-            for draft, turn in zip(unsettled, turns, strict=True)
-            for part in draft.parts(_SAMPLED_FILES, labelled=False)
-        ]
-        settled = {draft.first.hrrp.shape[2] for draft in drafts if draft.oriented}
-        votes = _votes(some, job.model_cells or (settled.pop() if len(settled) == 1 else None))
-        if -3 < sum(votes) < 2 and min(votes) < 0:
-            rows, _, columns = unsettled[0].first.hrrp.shape
-            raise ZooError(
-                f"{unsettled[0].path} holds either {rows:,} profiles of {columns:,} cells or {columns:,} of "
-                f"{rows:,}. {settle('--axis rows', '--axis columns')}"
-            )
-        turns = [turn != (sum(votes) <= -3) for turn in turns]
+    settled = {len(draft.first.cells) for draft in drafts if draft.oriented}
+    cells = job.model_cells or (settled.pop() if len(settled) == 1 else None)
+    stated = [job.options.axis == "columns"] * len(unsettled)
+    turns = _turns(unsettled, cells) if unsettled and not job.options.axis else stated
     for draft, turn in zip(unsettled, turns, strict=True):
         if turn:
             draft.turn()
@@ -61,18 +47,29 @@ def _take_first_column(draft: Draft, matrix: Array) -> None:
     sweep = options.domain == "frequency" or options.parts or (not options.domain and axis.min() > 1e7)
     if sweep and reading.profiles == ["*"]:
         reading.frequency, reading.hertz = "1", hertz(axis)
-    if sweep and reading.profiles == ["*"] and matrix.dtype.kind != "c" and matrix.shape[1] % 2:
+    if reading.frequency == "1" and matrix.dtype.kind != "c" and matrix.shape[1] % 2:
         if not options.parts:
-            raise ZooError(
-                f"{draft.path} has frequencies and pairs of columns without headings. What are the pairs? "
-                + settle("--parts re,im", "--parts db,deg", "--parts mag,deg")
-            )
+            ways = ("--parts re,im", "--parts db,deg", "--parts mag,deg")
+            raise draft.stop("has frequencies and pairs of columns without headings. What are they?", *ways)
         reading.profiles = [str(column + 1) for column in range(1, matrix.shape[1])]
         reading.axes, reading.parts = ["cell"], options.parts
     else:
         draft.turn()
         reading.range_axis = True
         draft.job.found_ranges(axis)
+
+
+def _turns(drafts: list[Draft], cells: int | None) -> list[bool]:
+    turns = _align([draft.first.hrrp[:, 0] for draft in drafts])
+    pairs = [
+        (p.hrrp[:, 0], turn) for d, turn in zip(drafts, turns, strict=True) for p in d.parts(_SAMPLED_FILES)
+    ]
+    votes = _votes([matrix.T if turn else matrix for matrix, turn in pairs], cells)
+    if -3 < sum(votes) < 2 and min(votes) < 0:
+        rows, columns = pairs[0][0].shape
+        problem = f"holds either {rows:,} profiles of {columns:,} cells or {columns:,} of {rows:,}."
+        raise drafts[0].stop(problem, "--axis rows", "--axis columns")
+    return [turn != (sum(votes) <= -3) for turn in turns]
 
 
 def _align(matrices: list[Array]) -> list[bool]:
@@ -94,29 +91,21 @@ def _votes(matrices: list[Array], cells: int | None) -> list[int]:
     votes = [
         0 if len(widths) == len(heights) else 2 * (len(widths) == 1) - (len(heights) == 1),
         4 * ((widths == {cells}) - (heights == {cells})),
-        0 if cells else all(map(_is_power_of_two, widths)) - all(map(_is_power_of_two, heights)),
+        0 if cells else (widths <= _POWERS_OF_TWO) - (heights <= _POWERS_OF_TWO),
         2 * ((heights <= _WHOLE_TURNS) - (widths <= _WHOLE_TURNS)),
         4 * ((min(widths) >= 8 > max(heights)) - (min(heights) >= 8 > max(widths))),
         6 * (all(map(_has_label_column, sampled)) - all(_has_label_column(m.T) for m in sampled)),
     ]
-    cores = [magnitudes(_core(matrix)) for matrix in sampled if min(matrix.shape) >= 4]
-    if cores:
+    if cores := [magnitudes(_core(matrix)) for matrix in sampled if min(matrix.shape) >= 4]:
         votes.append(4 * (all(map(_is_normalised, cores)) - all(_is_normalised(core.T) for core in cores)))
         votes += _envelope_votes(cores)
     return votes
 
 
-def _is_power_of_two(length: int) -> bool:
-    return length >= 32 and length & (length - 1) == 0
-
-
 def _has_label_column(matrix: Array) -> bool:
     """Whether the first or last column holds repeated whole numbers, unlike the middle of the matrix."""
-    rows = thinned(matrix, 512)
-    if len(rows) < 4 or is_whole(thinned(rows.T, 16)).mean() > 0.9:
-        return False
-    edges = (matrix[:, 0], matrix[:, -1])
-    return any(is_whole(edge).all() and 1 < len(np.unique(edge)) <= len(edge) / 2 for edge in edges)
+    repeated = any(is_whole(edge).all() and 1 < distinct(edge) <= len(edge) / 2 for edge in matrix.T[[0, -1]])
+    return repeated and is_whole(thinned(thinned(matrix, 512).T, 16)).mean() <= 0.9
 
 
 def _core(matrix: Array) -> Array:
@@ -139,9 +128,7 @@ def _is_normalised(matrix: Array) -> bool:
 def _envelope_votes(cores: list[Array]) -> list[int]:
     """A target fills only some cells, so the mean changes far more along range than along samples."""
     scaled = [(core - core.mean()) / (core.std() or 1) for core in cores]
-    smooth, total, noise = np.transpose(
-        [np.mean([_variation(m) for m in way], 0) for way in (scaled, [m.T for m in scaled])]
-    )
+    smooth, total, noise = np.mean([[_variation(core), _variation(core.T)] for core in scaled], 0).T
     # What neighbours share is free of noise and of each profile's own gain, so it counts most.
     shared = np.maximum(smooth, 0) + 2 * noise.max() + 1e-9
     if vote := sum(int(shared[0] > k * shared[1]) - int(shared[1] > k * shared[0]) for k in (2, 4, 12)):
@@ -168,7 +155,5 @@ def _few_rows_as_channels(job: Job, drafts: list[Draft]) -> None:
         for draft in drafts:
             draft.reading.axes = ["channel" if axis == "sample" else axis for axis in draft.reading.axes]
     elif rows <= _FEW < len(names) and not job.channels:
-        raise ZooError(
-            f"{drafts[0].path} and the others each hold {rows} profiles: channels of one sample, or {rows} "
-            f"samples? {settle(f'--channels {rows}', '--channels 1')}"
-        )
+        problem = f"and the others each hold {rows} profiles: channels of one sample, or {rows} samples?"
+        raise drafts[0].stop(problem, f"--channels {rows}", "--channels 1")

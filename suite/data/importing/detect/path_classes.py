@@ -2,180 +2,131 @@
 
 import itertools
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from suite.data.importing.detect.drafts import Job
-from suite.data.importing.names import Name, class_prefix
-from suite.data.importing.notes import listing, settle
-from suite.data.importing.vocabulary import FILLERS, words
-from zoo.errors import ZooError
+from suite.data.importing.names import Name, class_in_path
+from suite.data.importing.notes import listing, stop
+from suite.data.importing.vocabulary import FILLERS, role, words
+from suite.data.recipe import Recipe
 
 _LAST = re.compile(r"(.*?[^-_. ,(])[-_. ,(]+(\d+\.\d+|[^-_. ,()]+)\)?")
 _FIRST = re.compile(r"([^-_. ,]+)[-_. ,]+(.+)")
-_FILLER = rf"(?:{'|'.join(FILLERS)})"
-_FROM_FILLER = re.compile(rf"[-_. ,]+{_FILLER}(?![a-z]).*", re.IGNORECASE)
+_FROM_FILLER = re.compile(rf"[-_. ,]+(?:{'|'.join(FILLERS)})(?![a-z]).*", re.IGNORECASE)
 _MANY = 12  # more numbers than this after one prefix count samples; fewer may tell models apart
 
 
-class AmbiguousNamesError(ZooError):
-    """The paths can be read as classes in two ways."""
-
-
-class Entry(NamedTuple):
-    name: Name
-    rows: int
-
-
-class PathClasses(NamedTuple):
-    classes: list[str]  # of each file. All are the same if the paths tell no classes apart
-    where: str
-    rule: dict[str, Any]  # the fields of a recipe that give them
-
-
-def path_classes(everything: list[Entry], parts: list[Entry], job: Job) -> PathClasses:
-    """`parts` are those of `everything` that have one polarisation."""
-    if (depth := _class_folders(everything, job)) is not None:
-        _check_prefixes_do_not_compete(parts, [part.name.folders[depth] for part in parts], job)
-        return PathClasses(
-            [part.name.folders[depth] for part in everything], "folders", {"class_folder": depth + 1}
-        )
-    found, skipped = _prefixes(parts, job)
-    prefixes = tuple(sorted(set(found)))
-    if len(prefixes) == 1:
-        folder = (parts[0].name.folders or [Path(job.files.folder).resolve().name])[-1]
-        return PathClasses(
-            [folder if _is_filler(found[0]) and not job.files.one_file else found[0]] * len(everything),
-            "folder",
-            {},
-        )
-    nested = any(b.startswith(a) for a, b in itertools.pairwise(prefixes))
-    if nested and found != [class_prefix(part.name, prefixes, skipped) for part in parts]:
-        raise AmbiguousNamesError(
-            f"{job.files.path}: the classes {listing(prefixes)} overlap. {settle('--pattern PATTERN')}"
-        )
-    found = (
-        found
-        if len(parts) == len(everything)
-        else [class_prefix(e.name, prefixes, skipped) or "" for e in everything]
-    )
-    return PathClasses(found, "file names", {"class_prefixes": list(prefixes), "skip_words": skipped})
+def path_rule(job: Job, files: list[tuple[Name, int]]) -> tuple[dict[str, Any], str]:
+    """The fields of a recipe that give the classes of files with so many rows, or else their one class."""
+    level = _class_folder(job, [name for name, _ in files])
+    files = [(name, rows) for name, rows in files if name.channel == files[0][0].channel]
+    if level:
+        _check_prefixes_do_not_compete(job, [name for name, _ in files], level)
+        return {"class_folder": level}, ""
+    found, skipped = _prefixes(job, files)
+    rule: dict[str, Any] = {"class_prefixes": sorted(set(found)), "skip_words": skipped}
+    if len(prefixes := rule["class_prefixes"]) == 1:
+        folder = (files[0][0].folders or [Path(job.files.folder).resolve().name])[-1]
+        return {}, folder if _is_filler(found[0]) and not job.files.one_file else found[0]
+    recipe, nested = Recipe(**rule), any(b.startswith(a) for a, b in itertools.pairwise(prefixes))
+    if nested and found != [class_in_path(name, recipe) for name, _ in files]:
+        raise stop(f"{job.files.path}: the classes {listing(prefixes)} overlap.", "--pattern PATTERN")
+    return rule, ""
 
 
 def _is_filler(text: str) -> bool:
     return FILLERS.issuperset(words(text))
 
 
-def _class_folders(parts: list[Entry], job: Job) -> int | None:
-    trees = {part.name.folders for part in parts}
-    chosen: int | None = None
+def _class_folder(job: Job, names: list[Name]) -> int:
+    """The level of folders, from 1, that names the classes, or 0."""
+    trees, chosen, classes = {name.folders for name in names}, 0, ""
     for depth in range(max(map(len, trees))):
         level = {tree[depth] if depth < len(tree) else "" for tree in trees}
-        numbered = not any(map(words, level))
-        if len(level) == 1 or (all(map(_is_filler, level)) and (chosen is not None or not numbered)):
+        if len(level) == 1 or (all(map(_is_filler, level)) and (chosen or any(map(words, level)))):
             continue
-        if chosen is None:
-            chosen = depth
-            stray = next((part for part in parts if len(part.name.folders) <= depth), None)
-            if stray:
-                raise AmbiguousNamesError(
-                    f"{job.files.full(stray.name.file)} lies outside the class folders "
-                    f"({listing(sorted(level - {''}))}). Move it into one, or use --exclude."
-                )
-        elif len({tree[chosen : depth + 1] for tree in trees}) > len({tree[chosen] for tree in trees}):
-            raise AmbiguousNamesError(
-                f"{job.files.path}: two levels of folders could be the classes, "
-                f"{listing(sorted({tree[chosen] for tree in trees}))} or {listing(sorted(level - {''}))}. "
-                + settle("--pattern '{class}/*/*'", "--pattern '{class}/*'")
+        shown = listing(sorted(level - {""}))
+        if not chosen and "" in level:
+            stray = job.files.full(next(name.file for name in names if len(name.folders) <= depth))
+            raise stop(
+                f"{stray} lies outside the class folders ({shown}). Move it into one.", "--exclude GLOB"
             )
+        chosen, classes = chosen or depth + 1, classes or shown
+        if len({tree[chosen - 1 : depth + 1] for tree in trees}) > len({tree[chosen - 1] for tree in trees}):
+            problem = f"{job.files.path}: two levels of folders could be the classes, {classes} or {shown}."
+            raise stop(problem, "--pattern '{class}/*/*'", "--pattern '{class}/*'")
     return chosen
 
 
-def _check_prefixes_do_not_compete(parts: list[Entry], folders: list[str], job: Job) -> None:
+def _check_prefixes_do_not_compete(job: Job, names: list[Name], level: int) -> None:
     """Refuse X_band/F22_001 beside Ku_band/F22_001, where the folders need not be the classes."""
-    firsts = [re.split(r"[-_. ,(]", part.name.head, maxsplit=1)[0] for part in parts]
-    files = Counter(zip(folders, firsts, strict=True))
+    files = Counter((name.folders[level - 1], re.split(r"[-_. ,(]", name.head)[0]) for name in names)
     spread = Counter(first for (_, first), count in files.items() if count > 1)
     shared = sorted(first for first, count in spread.items() if count > 1 and not _is_filler(first))
-    if len(shared) > 1 and 2 * sum(files[key] for key in files if key[1] in shared) > len(parts) > 4 * len(
-        shared
-    ):
-        raise AmbiguousNamesError(
-            f"{job.files.path}: the classes could be the folders ({listing(dict.fromkeys(folders))}) or the "
-            f"prefixes of the files' names ({listing(shared)}). "
-            + settle("--pattern '{class}/*'", "--pattern '{class}_*'")
-        )
+    if 2 * sum(files[key] for key in files if key[1] in shared) > len(names) > 4 * len(shared) > 4:
+        both = f"the folders ({listing(dict(files.keys()))}) or the prefixes of the names ({listing(shared)})"
+        ways = ("--pattern '{class}/*'", "--pattern '{class}_*'")
+        raise stop(f"{job.files.path}: the classes could be {both}.", *ways)
 
 
-def _prefixes(parts: list[Entry], job: Job) -> tuple[list[str], int]:
+def _prefixes(job: Job, files: list[tuple[Name, int]]) -> tuple[list[str], int]:
     """Cut counters and filler words from the names, but never so that F_16 and F_22 become one class.
     It also returns how many words it cut from their starts."""
-    cut, skipped = {part.name.head: part.name.head for part in parts}, 0
-
-    def apply(shorter: dict[str, str]) -> None:
-        cut.update({head: shorter[name] for head, name in cut.items()})
+    cut, skipped, cutting = [name.head for name, _ in files], 0, False
+    viewed = any(role(word) != "elevation" for name, _ in files for word in name.angles)
 
     def lonely() -> bool:
-        counts: Counter[tuple[object, ...]] = Counter()
-        for part in parts:
-            name = part.name
-            counts[cut[name.head], name.split, () if name.angles else name.folders] += part.rows
-        return 2 * sum(count == 1 for count in counts.values()) > len(counts)
+        """Whether most classes would have a single sample."""
+        counts = Counter[Any]()
+        for text, (name, rows) in zip(cut, files, strict=True):
+            counts[text, name.split, () if viewed else name.folders] += rows
+        return 2 * list(counts.values()).count(1) > len(counts)
 
-    # hrrp_F22 and 001_F22
-    while all(_FIRST.fullmatch(name) for name in cut.values()):
-        halves = {name: re.split(r"[-_. ,]+", name, maxsplit=1) for name in set(cut.values())}
-        filler = all(words(first) and _is_filler(first) for first, _ in halves.values())
-        counter = all(first.isdigit() and not _is_filler(rest) for first, rest in halves.values())
-        if not ((filler and all(words(rest) for _, rest in halves.values())) or (counter and lonely())):
-            break
-        apply({name: rest for name, (_, rest) in halves.items()})
-        skipped += 1
-    if all(_FROM_FILLER.search(name) for name in cut.values()):
-        apply({name: _FROM_FILLER.sub("", name) for name in cut.values()})
-    cutting = False
-    if lonely() and (job.training or len(parts) > _MANY or not any(part.name.angles for part in parts)):
-        apply({name: _without_counter(name) for name in cut.values()})
-        # Many files with names of many fields: cut on while the names stay unique or all end alike.
-        while len(parts) > 4 * _MANY and all(
-            matches := [_LAST.fullmatch(name) for name in set(cut.values())]
+    while halves := _matches(_FIRST, cut):  # hrrp_F22 and 001_F22
+        filler = all(words(half[1]) and _is_filler(half[1]) and words(half[2]) for half in halves)
+        if not (
+            filler or (all(half[1].isdigit() and not _is_filler(half[2]) for half in halves) and lonely())
         ):
-            last = {match[2] for match in matches if match}
-            if not (cutting := lonely() or (cutting and len(last) == 1)):
+            break
+        cut, skipped = [half[2] for half in halves], skipped + 1
+    if all(map(_FROM_FILLER.search, cut)):
+        cut = [_FROM_FILLER.sub("", text) for text in cut]
+    if lonely() and (job.training or len(files) > _MANY or not viewed):
+        cut = [match[1] if (match := _LAST.fullmatch(text)) else text.rstrip("0123456789") for text in cut]
+        # Many files with names of many fields: cut on while the names stay unique or all end alike.
+        while len(files) > 4 * _MANY and (halves := _matches(_LAST, cut)):
+            if not (cutting := lonely() or (cutting and len({half[2] for half in halves}) == 1)):
                 break
-            apply({name: _without_counter(name) for name in cut.values()})
-    while shorter := _without_last(set(cut.values()), job):
-        apply(shorter)
-    if all(words(name) and _is_filler(name) for name in cut.values()):
-        return [parts[0].name.head] * len(parts), 0
-    return [cut[part.name.head] for part in parts], skipped
+            cut = [half[1] for half in halves]
+    while (halves := _matches(_LAST, cut)) and _counts_recordings(job, {half.groups() for half in halves}):
+        cut = [half[1] for half in halves]
+    return (
+        ([files[0][0].head], 0) if all(words(text) and _is_filler(text) for text in cut) else (cut, skipped)
+    )
 
 
-def _without_counter(name: str) -> str:
-    match = _LAST.fullmatch(name)
-    return match[1] if match else name.rstrip("0123456789")
+def _matches(pattern: re.Pattern[str], texts: list[str]) -> list[Any]:
+    """A match for each text, or none unless all match."""
+    found = list(itertools.takewhile(bool, map(pattern.fullmatch, texts)))
+    return found if len(found) == len(texts) else []
 
 
-def _without_last(names: set[str], job: Job) -> dict[str, str] | None:
-    """The names without their last piece, if that piece counts recordings and does not name classes."""
-    matches = [match for name in names if (match := _LAST.fullmatch(name))]
-    tails = defaultdict(set)
-    for match in matches:
-        tails[match[1]].add(match[2])
-    if len(matches) < len(names) or len(tails) in (1, len(names)):
-        return None
-    uses = Counter(match[2] for match in matches)
+def _counts_recordings(job: Job, names: set[tuple[str, str]]) -> bool:
+    """Whether the last piece of the names does, and so names no classes."""
+    starts, uses = {start for start, _ in names}, Counter(last for _, last in names)
+    if len(starts) in (1, len(names)):
+        return False
     crossed = 2 * sum(count for count in uses.values() if count > 1) > len(names)
     if all(last[-1].isdigit() for last in uses):
         numbers = [float(re.findall(r"\d+(?:\.\d+)?", last)[-1]) for last in uses]
         # 1, 2, 3 after each prefix may number its models, but 0, 30, 60 are settings.
-        if len(names) > _MANY * len(tails) or (crossed and max(numbers) > len(numbers)):
-            return {match[0]: match[1] for match in matches}
+        if len(names) > _MANY * len(starts) or (crossed and max(numbers) > len(numbers)):
+            return True
     if crossed:
-        raise AmbiguousNamesError(
-            f"{job.files.path}: the classes could be {listing(sorted(tails))}, or {listing(sorted(names))}. "
-            f"Say which part of a name is the class. {settle('--pattern PATTERN')} "
-            "For example, '{class}_*' leaves out the last piece, and '{class}' keeps the whole name."
+        both = f"{listing(sorted(starts))}, or {listing(sorted(map('_'.join, names)))}"
+        raise stop(
+            f"{job.files.path}: the classes could be {both}.", "--pattern '{class}_*'", "--pattern '{class}'"
         )
-    return None
+    return False

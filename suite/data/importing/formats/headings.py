@@ -1,54 +1,51 @@
-"""What the top of a table says about the rest: titles, headings, width, decimal mark, columns of text."""
+"""What the top of a table says about the rest: titles, headings, width, decimal mark, families of columns."""
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from suite.data.importing.arrays import is_ramp
-from suite.data.importing.formats.text import Row, number
-from suite.data.importing.vocabulary import role
-from zoo.errors import ZooError, require
+from suite.data.importing.formats.text import Row, number, trimmed
+from suite.data.importing.vocabulary import role, words
+from zoo.errors import require
 
 COMMENT = ("#", "%", "//", "!")
-_DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d*,\d+([eE][-+]?\d+)?\s*")
-_DECIMAL_POINT = re.compile(r"\s*[-+−]?\d*\.\d+([eE][-+]?\d+)?\s*")
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:e[-+]?\d+)?", re.IGNORECASE)
+_PORT = re.compile(r"s[1-4]{2}\W+(re|im|db|deg|mag|ph|log|lin)", re.IGNORECASE)
 
 
 class Head(NamedTuple):
     names: list[str]
-    line: int  # of the names, or 0
+    row: Row  # that gave the names
     first_line: int  # of data
     numeric: set[int]
     decimal_comma: bool
 
 
-def trimmed(cells: list[str]) -> list[str]:
-    return cells[: next((j + 1 for j in reversed(range(len(cells))) if cells[j].strip()), 0)]
-
-
-def lies_sideways(rows: list[Row]) -> bool:
-    return len({cells[0] for _, cells in rows}) == len(rows) and any(
+def lies_sideways(rows: list[list[str]]) -> bool:
+    return len({cells[0] for cells in rows}) == len(rows) and any(
         role(cells[0]) == "label" and len(cells) > 4 and len(set(cells[1:])) <= len(cells) / 2
-        for (_, cells), (_, below) in itertools.pairwise(rows[:4])
+        for cells, below in itertools.pairwise(map(trimmed, rows[:4]))
         if len(cells) == len(below) and role(below[0]) != "label"
     )
 
 
 def read_head(path: str, rows: list[Row]) -> Head:
     late = [cells for _, cells in rows[len(rows) // 2 :] if any(map(str.isdigit, "".join(cells)))][:9]
-    decimal_comma = _has_decimal_commas(path, [cell for cells in late for cell in cells])
+    decimal_comma = _has_decimal_commas(path, [cell.strip() for cells in late for cell in cells])
 
     def values(cells: list[str]) -> dict[int, float | complex]:
         read = (number(cell, decimal_comma) if cell.strip() else None for cell in cells)
         return {column: value for column, value in enumerate(read) if value is not None}
 
     counts = Counter(column for cells in late for column in values(cells))
-    numeric = {column for column, count in counts.items() if 2 * count >= max(counts.values())}
-    require(numeric, f"{path} holds no table of numbers.")
+    require(counts, f"{path} holds no table of numbers.")
+    most = max(counts.values())
+    numeric = {column for column, count in counts.items() if 2 * count >= most}
     # Rows may end in empty cells, which are either stray separators or the rest of a shorter profile.
     saved = Counter(map(len, reversed(late))).most_common(1)[0][0]
     filled = {len(trimmed(cells)) for cells in late if len(cells) == saved}
@@ -56,44 +53,38 @@ def read_head(path: str, rows: list[Row]) -> Head:
     width = max(saved if len(filled) > 1 else longest, max(numeric) + 1)
 
     def is_data(cells: list[str], below: list[str]) -> bool:
-        found, fits = values(cells), len(trimmed(cells)) <= width <= len(cells)
-        words = {column: cell for column, cell in enumerate(cells) if column not in found and cell.strip()}
-        if not found or (cells[0].startswith(COMMENT) and len(trimmed(cells)) != width):
+        found, length = values(cells), len(trimmed(cells))
+        texts = {column: cell for column, cell in enumerate(cells) if column not in found and cell.strip()}
+        by_pandas = not cells[0] and 0 in numeric and list(found.values()) == list(range(len(found)))
+        if not found or by_pandas or (cells[0].startswith(COMMENT) and length != width):
             return False
-        if not cells[0] and 0 in numeric and list(found.values()) == list(range(len(found))):
-            return False  # pandas' headings
-        if not fits or len(trimmed(cells)) < max(
-            numeric
-        ):  # a title or a count of points, or else a short row
-            return len(found) > len(words) + 1 and not _counts(list(found.values()), values(below))
-        if 2 * len(numeric & found.keys()) < len(numeric) + bool(numeric & words.keys()):
+        if _counts(list(found.values())) and below and not is_ramp(np.array(list(values(below).values()))):
             return False
-        named = any(role(word) and (j in numeric or role(word) == "label") for j, word in words.items())
-        repeated = any(below[j : j + 1] == [word] or re.search(r"\d", word) for j, word in words.items())
-        return not (named and not repeated) and not _counts(list(found.values()), values(below))
+        if not max(numeric) <= length <= width <= len(cells):  # a title, a count of points or a short row
+            return len(found) > len(texts) + 1
+        named = any(role(text) and (j in numeric or role(text) == "label") for j, text in texts.items())
+        repeated = any(below[j : j + 1] == [text] or re.search(r"\d", text) for j, text in texts.items())
+        enough = 2 * len(numeric & found.keys()) >= len(numeric) + bool(numeric & texts.keys())
+        return enough and (repeated or not named)
 
     pairs = itertools.pairwise([*(cells for _, cells in rows), []])
-    start = next((place for place, pair in enumerate(pairs) if is_data(*pair)), None)
-    if start is None:
-        raise ZooError(f"{path} holds no table of numbers.")
-    above = [(line, _headings(trimmed(cells))) for line, cells in rows[:start]]
-    least = min(width, max(filled))
-    fitting = [row for row in above if least - (least > 2) <= len(row[1]) <= width + 1 + width // 4]
+    start = next((place for place, pair in enumerate(pairs) if is_data(*pair)), len(rows))
+    require(start < len(rows), f"{path} holds no table of numbers.")
+    least, above = min(width, max(filled)), [(_headings(trimmed(row[1])), row) for row in rows[:start]]
+    fitting = [pair for pair in above if least - (least > 2) <= len(pair[0]) <= width + 1 + width // 4]
     # The line of names, not a title above it or a line of units below it.
-    line, names = max(
-        reversed(fitting),
-        key=lambda row: (len(row[1]) >= least, sum(bool(role(name)) for name in row[1]), len(set(row[1]))),
-        default=(0, []),
+    fitting.sort(
+        key=lambda pair: (len(pair[0]) >= least, sum(map(bool, map(role, pair[0]))), len({*pair[0]}))
     )
+    names, row = fitting[-1] if fitting else ([], (0, []))
     if len(names) == width - 1 and names and names[0] and width - 1 in numeric:
         names = ["", *names]  # R leaves out the heading of its row names
-    return Head(names + [""] * (width - len(names)), line, rows[start][0], numeric, decimal_comma)
+    return Head(names + [""] * (width - len(names)), row, rows[start][0], numeric, decimal_comma)
 
 
-def _counts(values: list[float | complex], below: dict[int, float | complex]) -> bool:
-    """Whether a row numbers the columns or gives their ranges, unlike the row below it."""
-    counts = values in ([0, 1, 2], [0, 1]) or (len(values) > 5 and is_ramp(np.array(values)))
-    return counts and bool(below) and not is_ramp(np.array(list(below.values())))
+def _counts(values: list[float | complex]) -> bool:
+    """Whether a row numbers the columns or gives their ranges."""
+    return values in ([0, 1, 2], [0, 1]) or (len(values) > 5 and is_ramp(np.array(values)))
 
 
 def _headings(cells: list[str]) -> list[str]:
@@ -102,15 +93,32 @@ def _headings(cells: list[str]) -> list[str]:
 
 
 def _has_decimal_commas(path: str, cells: list[str]) -> bool:
-    commas = [cell for cell in cells if "," in cell]
+    if not (commas := [cell for cell in cells if "," in cell]):
+        return False
     if any(re.fullmatch(r".*[.\s']\d{3},\d+", cell) for cell in commas):
         return True
-    commas = list(filter(_DECIMAL_COMMA.fullmatch, commas))
-    if not commas or sum(bool(_DECIMAL_POINT.fullmatch(cell)) for cell in cells) >= len(commas):
+    commas = [cell for cell in commas if re.fullmatch(r"[-+−]?\d*,\d+([eE][-+]?\d+)?", cell)]
+    if sum(bool(re.fullmatch(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?", cell)) for cell in cells) >= len(commas):
         return False
-    require(
-        not all(map(_THOUSANDS.fullmatch, commas)),
-        f"{path}: '{commas[0]}' may have a decimal comma or a thousands separator. "
-        "Save the numbers with decimal points and no separators.",
-    )
+    problem = f"'{commas[0]}' may have a decimal comma or a thousands separator"
+    thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+    require(not thousands, f"{path}: {problem}. Save the numbers with decimal points and no separators.")
     return True
+
+
+def families(names: Sequence[str], numeric: list[int]) -> dict[str, list[int]]:
+    """Columns whose headings differ only by a number, such as cell_0, cell_1, and so on."""
+    groups, found = defaultdict(list), {}
+    for column in (column for column in numeric if len(names) > 33 or not _PORT.match(names[column])):
+        letters = " ".join(words(_NUMBER.sub("", names[column]).lower()))
+        groups[letters, bool(_NUMBER.search(names[column]))].append(column)
+    for (letters, numbered), columns in groups.items():
+        if len(columns) > 1 and (numbered or len(columns) > 4 or len(columns) == len(numeric)):
+            counters = ["".join(_NUMBER.findall(names[column])) for column in columns]
+            if all(map(str.isdecimal, counters)) and len(set(counters)) == len(columns):
+                columns = [column for _, column in sorted(zip(map(int, counters), columns, strict=True))]
+            found[letters or "cells"] = columns
+    loose = [column for column in numeric if role(names[column]) in (None, "data", "cells") and names[column]]
+    if len(loose) > 48 + sum(map(len, found.values())):  # headings such as A, B, C
+        return {"cells": [column for column in numeric if loose[0] <= column <= loose[-1]]}
+    return found

@@ -8,66 +8,67 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from suite.data.importing.formats.contents import Source
-from suite.data.importing.notes import settle
-from suite.data.limits import check_size
-from zoo.errors import ZooError
+import numpy as np
 
-type Row = tuple[int, list[str]]  # a line's number and its cells
+from suite.data.importing.arrays import Array
+from suite.data.importing.formats.contents import Source
+from suite.data.importing.notes import stop
+from suite.data.limits import check_size
+
+type Row = tuple[int, list[str]]  # the line that it starts in, and its cells
 
 _ONE_NUMBER_WITH_COMMA = re.compile(r"\s*([-+]?\d+),\d+([eE][-+]?\d+)?\s*")
 _NO_VALUE = re.compile(r"|#?N/?A|NULL|#[A-Z/0]+[!?]", re.IGNORECASE)  # with a spreadsheet's errors
 _GROUPED = re.compile(r"[-+]?\d{1,3}([,.' ])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")  # 1,234.5 or 1 234,5
+_DEGREES = re.compile(r"(°|度|deg)\s*$", re.IGNORECASE)
 _IMAGINARY = re.compile(r"[\d.]\s*[ij]\)?$")
 
 
+def encoding_of(source: Source) -> str:
+    with Path(source.path).open("rb") as file:
+        return source.recipe.encoding or json.detect_encoding(file.read(4))
+
+
 def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
-    path, encoding = Path(source.path), source.recipe.encoding
-    check_size(path, path.stat().st_size)
+    check_size(source.path, Path(source.path).stat().st_size)
     try:
-        with path.open("rb") as file:
-            start = file.read(4)
-        with path.open(encoding=encoding or json.detect_encoding(start), errors=errors) as text:
+        with Path(source.path).open(encoding=encoding_of(source), errors=errors) as text:
             yield from text
     except (UnicodeError, LookupError) as error:
-        raise ZooError(
-            f"{path} is not {encoding or 'UTF-8'} text ({error}). Chinese Windows saves text as gbk, and "
-            f"Western Windows as cp1252. {settle('--encoding NAME')}"
-        ) from None
+        problem = f"{source.path} is not {source.recipe.encoding or 'UTF-8'} text ({error})."
+        hint = "Chinese Windows saves text as gbk, and Western Windows as cp1252."
+        raise stop(f"{problem} {hint}", "--encoding NAME") from None
 
 
-def separator_of(lines: Iterable[str]) -> str:
-    """The one that leaves the most numbers and the least else."""
-    top = [line[:400] for line in itertools.islice(lines, 200) if line.strip()]
-    filled = [line for line in top if any(map(str.isdigit, line))] or top
+def text_rows(source: Source) -> tuple[Iterator[Row], str]:
+    """The rows that are not empty, and their separator: the one that leaves the most numbers and least else."""
+    top = list(itertools.islice(lines := read_lines(source), 200))
+    filled = [line[:400] for line in top if any(map(str.isdigit, line))] or top
     sample = filled[len(filled) // 2 :][:5]
-    halves = [match[1] for line in sample if (match := _ONE_NUMBER_WITH_COMMA.fullmatch(line))]
-    counts_up = {int(b) - int(a) for a, b in itertools.pairwise(halves)} == {1}
-    if len(halves) == len(sample) and not counts_up:
-        return "\t"  # one column with decimal commas
 
     def score(separator: str) -> int:
-        cells = [cell for _, row in rows_of(sample, separator) for cell in row if cell]
+        cells = [cell for _, row in _rows(sample, separator) for cell in row if cell]
         return sum(-1 if number(cell, True) is None else 2 for cell in cells)
 
-    present = [separator for separator in "\t;,| " if any(separator in line for line in sample)]
-    best = max(present, key=score) if len(present) > 1 else (present or ["\t"])[0]
-    return present[0] if len(present) > 1 and score(best) < 0 else best
+    present = [separator for separator in "\t;,| " if any(separator in line for line in sample)] or ["\t"]
+    best = max(present, key=lambda separator: max(score(separator), -1))
+    halves = [int(match[1]) for line in sample if (match := _ONE_NUMBER_WITH_COMMA.fullmatch(line))]
+    if len(halves) == len(sample) and {b - a for a, b in itertools.pairwise(halves)} != {1}:
+        best = "\t"  # one column with decimal commas, and no index beside whole numbers
+    return _rows(itertools.chain(top, lines), best), best
 
 
-def rows_of(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that are not empty."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    lines = (line.replace("\t", " ").strip() for line in lines) if separator == " " else lines
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     for cells in reader:
         if any(cell.strip("\x1a \t") for cell in cells):
-            yield reader.line_num, cells
+            yield line, cells
+        line = reader.line_num + 1
 
 
-def as_line(cells: Iterable[str], separator: str = ",") -> str:
-    special = re.compile(rf'[{separator}"\n\r]').search
-    return separator.join('"' + cell.replace('"', '""') + '"' if special(cell) else cell for cell in cells)
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: next((j + 1 for j in reversed(range(len(cells))) if cells[j].strip()), 0)]
 
 
 def number(cell: str, decimal_comma: bool = False) -> float | complex | None:
@@ -87,3 +88,11 @@ def number(cell: str, decimal_comma: bool = False) -> float | complex | None:
         return complex(cell.replace(" ", "").replace("i", "j")) if _IMAGINARY.search(cell) else float(cell)
     except ValueError:
         return None
+
+
+def as_numbers(values: Array) -> Array:
+    """With NaN for what is not a number. Angles may have their unit."""
+    if values.dtype.kind == "U":
+        texts, codes = np.unique(values, return_inverse=True)
+        values = np.array([number(_DEGREES.sub("", text), True) for text in texts.tolist()], complex)[codes]
+    return values.real.astype(np.float64)

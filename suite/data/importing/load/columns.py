@@ -9,49 +9,41 @@ import numpy as np
 
 from suite.data.dataset import Dataset
 from suite.data.guard import recorded_rows
-from suite.data.importing.arrays import Array, as_text
+from suite.data.importing.arrays import Array, as_text, is_whole
 from suite.data.importing.files import Files
 from suite.data.importing.formats import SWEEPS
-from suite.data.importing.formats.text import number
+from suite.data.importing.formats.text import as_numbers, number
 from suite.data.importing.load.extract import Part, gather
-from suite.data.importing.names import Name, class_prefix, natural
-from suite.data.importing.notes import listing, settle
-from suite.data.importing.vocabulary import SIDE_WORDS, role
+from suite.data.importing.names import class_in_path, natural
+from suite.data.importing.notes import listing, stop
+from suite.data.importing.vocabulary import SIDE_WORDS
 from suite.data.limits import MAX_CLASSES
-from suite.data.recipe import Recipe
 from suite.data.views import equal_rows, pair_codes
-from zoo.errors import ZooError, require
+from zoo.errors import ZooError
 
-HOW_TO_LABEL = "Are the labels elsewhere? " + settle(
-    "--label-column COLUMN", "--pattern '{class}_*'", "--pattern '{class}'"
-)
+
+def mislabelled(problem: str) -> ZooError:
+    ways = ("--label-column COLUMN", "--pattern '{class}_*'", "--pattern '{class}'")
+    return stop(f"{problem} Are the labels elsewhere?", *ways)
 
 
 def label_names(values: Array) -> Array:
-    """As typed, but for whole numbers that a program wrote as 1.0 or 1.000e+00."""
+    """As typed, but for whole numbers that a program wrote as 1.0, 1,0 or 1.000e+00."""
     spellings, codes = np.unique(as_text(values), return_inverse=True)
-    if all(re.fullmatch(r"[-+]?\d+(\.0*|\.?\d*e[-+]\d+)?|", text, re.IGNORECASE) for text in spellings):
-        spellings = np.array([f"{float(t):.15g}" if re.search("[.eE]", t) else t for t in spellings.tolist()])
+    if is_whole(numbers := as_numbers(spellings))[spellings != ""].all():
+        written = [bool(re.search(r"[.,]0*$|\de[-+]\d|j", text, re.IGNORECASE)) for text in spellings]
+        spellings = np.where(written, as_text(numbers), spellings)
     return spellings[codes]
 
 
 def read_labels(files: Files, parts: list[Part], source: Array) -> tuple[Array, list[str]]:
     """Indices into the classes, and the classes."""
-    recipe, prefixes = files.recipe, tuple(files.recipe.class_prefixes)
-
-    def from_path(name: Name) -> str | None:
-        if recipe.class_folder:
-            return (name.folders[recipe.class_folder - 1 :] or [None])[0]
-        return class_prefix(name, prefixes, recipe.skip_words) if prefixes else None
-
-    found = [
-        p.name.label or (p.columns["label"] if "label" in p.columns else from_path(p.name)) for p in parts
-    ]
-    values = _in_all_or_none(files, parts, found, "label")
-    require(values is not None, f"{files.path}: found no labels, or only one class. {HOW_TO_LABEL}")
+    found = [class_in_path(part.name, files.recipe, part.columns.get("label")) for part in parts]
+    if (values := _in_all_or_none(files, parts, found, "label")) is None:
+        raise mislabelled(f"{files.path}: found no labels, or only one class.")
     spellings, codes = np.unique(label_names(values), return_inverse=True)
-    limit = f"{len(spellings):,} classes ({listing(spellings[:4])}, ...), past the limit of {MAX_CLASSES:,}"
-    require(len(spellings) <= MAX_CLASSES, f"{files.path} has {limit}. {HOW_TO_LABEL}")
+    if len(spellings) > MAX_CLASSES:
+        raise mislabelled(f"{files.path} has the classes {listing(spellings)}: the limit is {MAX_CLASSES:,}.")
     # 'Tank ' and 'tank' are one class, under its most frequent spelling.
     typed = [unicodedata.normalize("NFC", " ".join(spelling.split())) for spelling in spellings.tolist()]
     keys = [unicodedata.normalize("NFKC", name).casefold() if len(name) > 1 else name for name in typed]
@@ -60,7 +52,7 @@ def read_labels(files: Files, parts: list[Part], source: Array) -> tuple[Array, 
     merged = [f"{one} = {other}" for one, other in zip(typed, names, strict=True) if one != other]
     files.note("Took as one class what differs only in letter case", merged)
     if "" in names:
-        raise ZooError(f"{files.full(source[(codes == names.index('')).argmax()])} has no label.")
+        raise stop(f"{files.full(source[(codes == names.index('')).argmax()])} has no label.")
     stated = [str(name).strip() for part in parts for name in part.columns.get("classes", ())]
     classes = [name for name in dict.fromkeys([*stated, *sorted(names, key=natural)]) if name in names]
     return np.array([classes.index(name) for name in names])[codes], classes
@@ -68,38 +60,20 @@ def read_labels(files: Files, parts: list[Part], source: Array) -> tuple[Array, 
 
 def check_classes(path: str, label: Array, classes: list[str], where: Callable[[int], str]) -> None:
     """Refuse what no model can be trained and tested on."""
-    require(len(classes) > 1, f"{path} has only one class, '{classes[0]}'. {HOW_TO_LABEL}")
+    if len(classes) == 1:
+        raise mislabelled(f"{path} has only one class, '{classes[0]}'.")
     if len(lone := np.flatnonzero(np.bincount(label) == 1)):
-        others = f" {len(lone):,} of {len(classes):,} classes are so." * (len(lone) > 1)
-        raise ZooError(
-            f"{where(int((label == lone[0]).argmax()))} is the only sample of class '{classes[lone[0]]}', too "
-            f"few to train and test on.{others} Add samples or remove it. {HOW_TO_LABEL}"
+        problem = (
+            f"{where(int((label == lone[0]).argmax()))} is the only sample of class '{classes[lone[0]]}'"
         )
-
-
-def aspect_word(name: Name, recipe: Recipe) -> str | None:
-    if recipe.path_aspect == "*":
-        return next((word for word in name.angles if role(word) != "elevation"), None)
-    return recipe.path_aspect
-
-
-def as_numbers(values: Array) -> Array:
-    """With NaN for what is not a number."""
-    if values.dtype.kind == "U":
-        texts, codes = np.unique(values, return_inverse=True)
-        values = np.array([number(text.rstrip("°度degDEG "), True) for text in texts.tolist()], complex)[
-            codes
-        ]
-    return values.real.astype(np.float64)
+        others = f" {len(lone):,} of {len(classes):,} classes are so." * (len(lone) > 1)
+        raise mislabelled(f"{problem}, too few to train and test on.{others} Add samples or remove it.")
 
 
 def read_columns(
     files: Files, parts: list[Part], source: Array, trained: tuple[Array, list[str]] | None
 ) -> dict[str, Any]:
     """The keywords of `Dataset` beside the label. With `trained`, each of those classes needs training rows."""
-    for part in (part for part in parts if part.name.angles):
-        word = None if "aspect" in part.columns else aspect_word(part.name, files.recipe)
-        part.columns |= {"aspect" if key == word else f"meta/{key}": a for key, a in part.name.angles.items()}
     columns: dict[str, Any] = {"group": _ids(parts, "group"), "meta": {}}
     for key in dict.fromkeys(key for part in parts for key in part.columns if key.startswith("meta/")):
         values = gather(parts, [part.columns.get(key, np.nan) for part in parts])
@@ -108,9 +82,8 @@ def read_columns(
     if (
         aspect := _in_all_or_none(files, parts, [p.columns.get("aspect") for p in parts], "angle")
     ) is not None:
-        if (missing := np.isnan(aspect := as_numbers(aspect))).any():
-            key = parts[0].reading.aspect
-            raise ZooError(f"{files.full(source[missing.argmax()])}: '{key}' is empty or not a number.")
+        for row in np.flatnonzero(np.isnan(aspect := as_numbers(aspect)))[:1]:
+            raise stop(f"{files.full(source[row])}: '{parts[0].reading.aspect}' is empty or not a number.")
         columns["aspect_deg"] = np.degrees(aspect) if files.recipe.angle_unit == "rad" else aspect
     stated = [part.columns.get("split", part.name.split) for part in parts]
     if (split := _in_all_or_none(files, parts, stated, "train, val or test in its path")) is None:
@@ -121,12 +94,9 @@ def read_columns(
     if len(set(sides)) == 1:
         files.note(f"No split: every sample is marked '{sides[0]}'.")
         return columns
-    if trained and "train" in sides:
-        untrained = [trained[1][n] for n in np.setdiff1d(trained[0], trained[0][sides[codes] == "train"])]
-        problem = f"no training sample has the class {listing(untrained)}"
-        require(
-            not untrained, f"{files.path}: {problem}. Do the files name or number their classes differently?"
-        )
+    if trained and "train" in sides and (lacking := {*trained[0]} - {*trained[0][sides[codes] == "train"]}):
+        problem = f"no training sample has the class {listing(trained[1][n] for n in sorted(lacking))}"
+        raise stop(f"{files.path}: {problem}. Do the files name or number their classes differently?")
     return columns | {"split": sides[codes]}
 
 
@@ -139,10 +109,8 @@ def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None
     if (stated := _ids(parts, "sequence")) is not None:
         return pair_codes(run, stated)
     rows = np.array([part.rows for part in parts])
-    one_class = np.minimum.reduceat(label, rows.cumsum() - rows) == np.maximum.reduceat(
-        label, rows.cumsum() - rows
-    )
-    if (matrices := one_class & (rows > 1) & [part.name.suffix not in SWEEPS for part in parts]).any():
+    lowest, highest = (end.reduceat(label, rows.cumsum() - rows) for end in (np.minimum, np.maximum))
+    if (matrices := (lowest == highest) & (rows > 1) & [p.name.suffix not in SWEEPS for p in parts]).any():
         files.note(
             f"Each of {matrices.sum():,} matrices of one class is taken as a recording, in time order."
         )
@@ -159,11 +127,9 @@ def conflicts(files: Files, dataset: Dataset) -> Array:
     _, first, same = np.unique(pair_codes(equal[0], equal[-1]), return_index=True, return_inverse=True)
     rows, source = np.flatnonzero(dataset.label != dataset.label[first[same]]), np.asarray(dataset.source)
     pairs = [f"{source[first[same[row]]]} = {source[row]}" for row in rows.tolist()]
-    require(
-        not pairs or files.recipe.drop_conflicts,
-        f"{files.path} has the same sample in different classes: {listing(pairs)}. Correct the labels, or "
-        f"leave all these samples out. {settle('--drop-conflicts')}",
-    )
+    if pairs and not files.recipe.drop_conflicts:
+        problem = f"{files.path} has the same sample in different classes: {listing(pairs)}."
+        raise stop(f"{problem} Correct the labels, or leave all these samples out.", "--drop-conflicts")
     files.note("Left out, as the same sample in different classes", pairs)
     return np.isin(same, same[rows])
 
@@ -179,8 +145,8 @@ def _ids(parts: list[Part], key: str) -> Array | None:
 def _in_all_or_none(files: Files, parts: list[Part], values: list[Any], what: str) -> Any:
     having = {value is not None: part.name.file for part, value in zip(parts, values, strict=True)}
     if len(having) == 2:
-        raise ZooError(
-            f"{files.full(having[False])} has no {what}, but {files.full(having[True])} has. Make them alike, "
-            f"or say how to read the names. {settle('--pattern PATTERN', '--exclude GLOB')}"
+        problem = f"{files.full(having[False])} has no {what}, but {files.full(having[True])} has."
+        raise stop(
+            f"{problem} Make them alike, or say how to read them.", "--pattern PATTERN", "--exclude GLOB"
         )
     return gather(parts, values) if True in having else None

@@ -2,98 +2,82 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from suite.data.importing.files import Files
 from suite.data.importing.load.extract import Part
-from suite.data.importing.names import Name
-from suite.data.importing.notes import listing
+from suite.data.importing.notes import listing, stop
 from suite.data.importing.vocabulary import role
-from zoo.errors import ZooError, require
 
 
 def merge_polarisations(files: Files, parts: list[Part]) -> list[Part]:
     """One part with several channels for each set of files that differ only in polarisation."""
-    present = {part.name.channel for part in parts}
-    if len(present) < 2:
+    if len(present := {part.name.channel for part in parts}) < 2:
         return parts
     order = [channel.lower() for channel in files.recipe.channels] or sorted(filter(None, present))
-    views: dict[tuple[str, str], dict[str | None, Part]] = defaultdict(dict)
+    views, merged = defaultdict(list), []
     for part in parts:
-        view = views[part.name.view, str(part.reading.fixed)]
-        if (twin := view.setdefault(part.name.channel, part)) is not part:
-            raise ZooError(
-                f"{files.full(part.name.file)} and {twin.name.file} are the same view. Remove one."
+        views[part.name.view or part.name.file, str(part.reading.fixed)].append(part)
+    for first, *others in views.values():
+        path, view = files.full(first.name.file), _by_key(files, [first, *others], lambda p: p.name.channel)
+        if missing := listing(channel.upper() for channel in order if channel not in view):
+            raise stop(f"{path} has no partner in {missing}. Add it.", f"--channels {order[0].upper()}")
+        for other in others:
+            same = (
+                np.array_equal(*(p.columns.get(k, 0) for p in (first, other))) for k in ("label", "split")
             )
-    merged = []
-    for view in views.values():
-        first = next(iter(view.values()))
-        if view.keys() != set(order):
-            missing = listing(channel.upper() for channel in order if channel not in view)
-            raise ZooError(
-                f"{files.full(first.name.file)} has no partner in {missing}. Add it, or choose "
-                f"polarisations with `zoo data import --channels {order[0].upper()}`."
-            )
-        for other in view.values():
-            alike = (
-                np.array_equal(first.columns.get(k, 0), other.columns.get(k, 0)) for k in ("label", "split")
-            )
-            if other.hrrp.shape != first.hrrp.shape or not all(alike):
-                raise ZooError(
-                    f"{files.full(first.name.file)} and {other.name.file} are polarisations of the same "
-                    "views, but differ in their shapes or labels."
-                )
-        blocks = [view[channel].hrrp for channel in order]
-        for other in view.values():
-            other.hrrp = None
-        first.hrrp = np.concatenate(blocks, 1)
-        merged.append(first)
+            if other.hrrp.shape != first.hrrp.shape or not all(same):
+                raise stop(f"{path} and its partner {other.name.file} differ in their shapes or labels.")
+        merged.append(replace(first, hrrp=np.concatenate([view[channel].hrrp for channel in order], 1)))
+        for part in view.values():
+            part.hrrp = None
     return merged
 
 
-def pair_clouds(files: Files, profiles: list[Part], clouds: list[Part]) -> None:
+def pair_clouds(files: Files, profiles: list[Part], clouds: list[Part]) -> list[Part]:
     """Give each part of `profiles` the cloud of the same stem."""
-    if not clouds and not any(part.clouds is not None for part in profiles):
-        return
-    # Folders that both kinds lie in, such as classes, must match. The others only tell the kinds apart.
-    shared = {f for part in profiles for f in part.name.folders} & {
-        f for part in clouds for f in part.name.folders
-    }
-    by_split = any(part.name.split for part in clouds) and any(part.name.split for part in profiles)
+    if not clouds and not any(part.clouds for part in profiles):
+        return profiles
 
-    def key(name: Name) -> tuple[object, ...]:
-        pieces = re.split(r"[-_ .]+", name.stem.lower())
-        stem = [
-            p for p in pieces if not (p.isalpha() and (role(p) in ("cloud", "profile") or p == name.channel))
-        ]
-        folders = frozenset(shared.intersection(name.folders))
-        return tuple(stem), folders, by_split and name.split, frozenset(name.angles.items())
+    def marks(part: Part) -> dict[str, Any]:
+        folders = {f"{folder}/": True for folder in part.name.folders}
+        return folders | part.name.angles | ({"split": part.name.split} if part.name.split else {})
 
-    unused: dict[tuple[object, ...], Part] = {}
-    for cloud in clouds:
-        if (twin := unused.setdefault(key(cloud.name), cloud)) is not cloud:
-            raise ZooError(
-                f"{files.full(cloud.name.file)} and {twin.name.file} are clouds of one stem. Remove one."
-            )
-    problems = []
+    # What both kinds state, such as class folders, must match. The rest only tells the kinds apart.
+    shared = set().union(*map(marks, profiles)) & set().union(*map(marks, clouds))
+
+    def key(part: Part) -> Any:
+        pieces = [p for p in re.split(r"[-_ .]+", part.name.stem.lower()) if p != part.name.channel]
+        stem = tuple(p for p in pieces if not (p.isalpha() and role(p) in ("cloud", "profile")))
+        return stem, frozenset(item for item in marks(part).items() if item[0] in shared)
+
+    unused, lonely = _by_key(files, clouds, key), []
     for part in profiles:
-        if part.clouds is None and (partner := unused.pop(key(part.name), None)):
-            part.clouds = partner.clouds
-        if part.clouds is None:
-            problems.append(f"{files.full(part.name.file)} has no cloud of the same stem")
+        part.clouds = part.clouds or unused.pop(key(part), part).clouds
+        if not part.clouds:
+            lonely.append(f"{files.full(part.name.file)} has no cloud of the same stem")
         elif len(part.clouds) != part.rows:
-            raise ZooError(
+            raise stop(
                 f"{files.full(part.name.file)} has {part.rows:,} profiles but {len(part.clouds):,} clouds."
             )
-    left = [
-        f"{files.full(cloud.name.file)} is a cloud with no profile of the same stem"
-        for cloud in unused.values()
-    ]
-    require(
-        not left and not problems,
-        f"{', and '.join(left[:1] + problems[:1])} ({len(left + problems):,} unpaired in all). "
-        "Add the partners, or remove the files.",
-    )
+    left = [f"{files.full(p.name.file)} is a cloud with no profile of the same stem" for p in unused.values()]
+    if left or lonely:
+        problem = f"{', and '.join(left[:1] + lonely[:1])} ({len(left + lonely):,} unpaired in all)."
+        raise stop(f"{problem} Add the partners, or leave the files out.", "--exclude GLOB")
     if clouds:
         files.note("Clouds are paired with profiles by file stem.")
+    return profiles
+
+
+def _by_key(files: Files, parts: list[Part], key: Callable[[Part], Any]) -> dict[Any, Part]:
+    found: dict[Any, Part] = {}
+    for part in parts:
+        if (twin := found.setdefault(key(part), part)) is not part:
+            raise stop(
+                f"{files.full(part.name.file)} and {twin.name.file} are the same view.", "--exclude GLOB"
+            )
+    return found

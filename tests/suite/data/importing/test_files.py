@@ -11,9 +11,8 @@ import pytest
 import scipy.io
 
 from suite.data.importing import import_dataset, import_samples
-from suite.data.importing.formats import READERS
+from suite.data.importing.formats import READERS, read_file
 from suite.data.importing.formats.contents import Source
-from suite.data.importing.formats.matlab import read_mat
 from suite.data.importing.notes import Notes
 from suite.data.recipe import Recipe
 from tests.suite.data.importing import writers
@@ -30,7 +29,7 @@ def test_mat_files_are_read_as_loadmat_reads_them(compressed, tmp_path):
         for shape in ((1, 1), (7, 5), (2, 3, 5), (170, 90), (0, 0)):
             arrays[f"{kind}_{len(arrays)}"] = random.uniform(0, 100, shape).astype(kind)
     scipy.io.savemat(path := tmp_path / "a.mat", arrays, do_compression=compressed)
-    ours, theirs = read_mat(Source(str(path), Recipe(), Notes())).arrays, scipy.io.loadmat(path)
+    ours, theirs = read_file(Source(str(path), Recipe(), Notes())).arrays, scipy.io.loadmat(path)
     assert ours.keys() == arrays.keys()
     for key, array in ours.items():
         assert array.dtype == theirs[key].dtype and np.array_equal(array, theirs[key])
