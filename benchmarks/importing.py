@@ -98,22 +98,19 @@ def measure_small_files(folder: Path, count: int) -> None:
 
 def measure_table(folder: Path, gigabytes: float) -> None:
     path, rows = folder / "large.csv", 2000
-    table = pd.DataFrame(profiles(rows, "float32")).add_prefix("cell_")
-    table.to_csv(path, float_format="%.6f", index=False)
-    heading, *lines = path.read_text().splitlines()
+    table = pd.DataFrame(profiles(rows, "float32", CELLS - 1)).add_prefix("cell_")
+    heading, *lines = table.to_csv(float_format="%.6f", index=False).splitlines()
     with path.open("w") as file:
-        file.write(f"label,azimuth,{heading}\n")
-        for block in range(int(gigabytes * 1e9 / len(lines[0]) / rows)):
-            file.writelines(
-                f"ship{n % CLASSES},{n % 180 + block / 1e3},{line}\n" for n, line in enumerate(lines)
-            )
+        file.write(f"label,azimuth,{heading},cell_{CELLS - 1}\n")
+        for block in range(int(gigabytes * 1e9 / len(lines[0]) / rows)):  # the last cell tells blocks apart
+            for n, line in enumerate(lines):
+                file.write(f"ship{n % CLASSES},{n % 180 + block / 1e3},{line},{np.sin(block) ** 2:.6f}\n")
     rounds = [
         [in_fresh_process(seconds_of, read, path) for read in (import_dataset, pd.read_csv)] for _ in range(2)
     ]
     ours, bare = np.min(rounds, 0)
-    print(
-        f"A CSV of {path.stat().st_size / 1e9:.2f} GB: import {ours:.1f} s, pandas {bare:.1f} s, ratio {ours / bare:.2f}"
-    )
+    size = path.stat().st_size / 1e9
+    print(f"A CSV of {size:.2f} GB: import {ours:.1f} s, pandas {bare:.1f} s, ratio {ours / bare:.2f}")
 
 
 def seconds_of(function: Callable[..., Any], *arguments: Any) -> float:
@@ -123,9 +120,8 @@ def seconds_of(function: Callable[..., Any], *arguments: Any) -> float:
 
 
 def measure_guard(count: int) -> None:
-    print(
-        "The leak guard and a split, where a tenth of the rows are noisy copies\n     rows  seconds  copies found"
-    )
+    print("The leak guard and a split, where a tenth of the rows are noisy copies")
+    print("     rows  seconds  copies found")
     for rows in (count // 100, count // 10, count):
         values, copied = profiles(rows, "float32"), rows // 10
         noise = np.random.default_rng(1).standard_normal((copied, CELLS), np.float32)

@@ -16,7 +16,7 @@ from suite.data.npz import dataset_keys, read_dataset
 from suite.data.recipe import Recipe
 from suite.data.samples import Samples
 
-type Location = str | PathLike[str]
+type Place = str | PathLike[str]
 _DEFAULTS = ImportOptions()
 
 
@@ -28,9 +28,7 @@ class Imported:
     notes: list[str]
 
 
-def import_dataset(
-    path: Location, options: ImportOptions = _DEFAULTS, like: Recipe | None = None
-) -> Imported:
+def import_dataset(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Imported:
     """Read a file or a folder of labelled samples.
 
     `like` is the recipe of a run that the data is to score. Its sizes help to find the layout, and a single
@@ -45,7 +43,7 @@ def import_dataset(
     return Imported(dataset, [])
 
 
-def import_samples(path: Location, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Samples:
+def import_samples(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Samples:
     """Read a file or a folder for a run with the recipe `like`. Labels and angles are set aside."""
     if not dataset_keys(path):
         return load_samples(_with_recipe(path, options, like, labelled=False))
@@ -53,7 +51,7 @@ def import_samples(path: Location, options: ImportOptions = _DEFAULTS, like: Rec
     return samples.changed(source=[f"{Path(path).name} row {row + 1}" for row in range(len(samples))])
 
 
-def _read_native(path: Location, options: ImportOptions) -> Dataset:
+def _read_native(path: Place, options: ImportOptions) -> Dataset:
     """A dataset file needs no recipe, but may lack what options can state."""
     dataset = read_dataset(Path(path))
     # Among named channels the option chooses, which a run's recipe does too.
@@ -61,9 +59,9 @@ def _read_native(path: Location, options: ImportOptions) -> Dataset:
     return dataset.changed(**{key: value for key, value in options.stated().items() if key in lacking})
 
 
-def _with_recipe(path: Location, options: ImportOptions, like: Recipe | None, labelled: bool) -> Files:
+def _with_recipe(path: Place, options: ImportOptions, like: Recipe | None, labelled: bool) -> Files:
     files = Files(path, recipe := options.as_recipe())
-    recipe.points = recipe.points or (like and like.points)
+    recipe.points = recipe.points or (like.points if like else None)
     if not recipe.files:
         detect(Job(files, options, like or Recipe(), labelled, training=labelled and like is None))
     return files

@@ -50,7 +50,7 @@ class Files:
             others = [name.file for name in self.names if name.channel and name.channel not in channels]
             self.note("Ignored, as not in --channels", others)
             aside.update(others)
-        self.names = [name for name in self.names if name.file not in aside and self._wanted(name.file)]
+        self.names = [name for name in self.names if not (name.file in aside or self._excluded(name.file))]
         require(self.names, f"{self.path} holds no file of a known format: {' '.join(READERS)}.")
 
     def each(self) -> Iterator[Name]:
@@ -106,20 +106,16 @@ class Files:
             self.note(f"Named in {file}, but not found", [key for key in keys[start:] if key not in known])
         return listed
 
-    def _wanted(self, file: str) -> bool:
+    def _excluded(self, file: str) -> bool:
         """A glob may match any run of a path's folders and its last part."""
         globs = (glob.removeprefix("./").rstrip("/") for glob in self.recipe.exclude)
-        return not any(fnmatchcase(f"/{file}/", f"*/{glob}/*") for glob in globs)
+        return any(fnmatchcase(f"/{file}/", f"*/{glob}/*") for glob in globs)
 
     def _find(self) -> list[str]:
         found = list(islice(walk(self.path), MAX_FILES + 1))
         require(len(found) <= MAX_FILES, f"{self.path} holds more files than the limit of {MAX_FILES:,}.")
-        files = self._without(
-            "Excluded", found, [f for f in found if self.recipe.exclude and not self._wanted(f)]
-        )
-        files = self._without(
-            "Ignored, as not of a known format", files, [f for f in files if not is_data(f)]
-        )
+        files = self._without("Excluded", found, list(filter(self._excluded, found)))
+        files = self._without("Ignored, as of no known format", files, list(filterfalse(is_data, files)))
         archives = [file for file in files if file.endswith(".npz")]
         # An earlier import may have been saved among its own inputs.
         looked_at = archives if len(archives) <= 16 or len(archives) < len(files) else []

@@ -41,9 +41,8 @@ class ImportOptions(BaseModel):
             super().__init__(**{key: _parsed(key, v) for key, v in options.items() if v is not None})
         except ValidationError as error:
             first = error.errors()[0]
-            raise ZooError(
-                f"--{first['loc'][0]} ".replace("_", "-") + "{input}: {msg}.".format(**first)
-            ) from None
+            flag = str(first["loc"][0]).replace("_", "-")
+            raise ZooError(f"--{flag} {first['input']}: {first['msg']}.") from None
 
     def stated(self) -> dict[str, Any]:
         """The options that were given, with `channels` as a recipe has them."""
@@ -59,11 +58,9 @@ class ImportOptions(BaseModel):
         """The given recipe, or an empty one, with the options that are fields of it."""
         recipe = read_recipe(self.recipe) if isinstance(self.recipe, Path) else self.recipe or Recipe()
         stated = self.stated() | {"exclude": recipe.exclude + self.exclude}
-        if recipe.files and (others := stated.keys() - Recipe.model_fields.keys()):
+        if (others := stated.keys() - Recipe.model_fields.keys()) and recipe.files:
             raise ZooError(f"--{min(others).replace('_', '-')} cannot change a recipe. Edit its [[files]].")
-        return recipe.model_copy(
-            update={k: stated[k] for k in stated.keys() & Recipe.model_fields}, deep=True
-        )
+        return recipe.model_copy(update={key: stated[key] for key in stated.keys() - others}, deep=True)
 
 
 def _parsed(key: str, value: Any) -> Any:

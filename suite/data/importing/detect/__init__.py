@@ -41,18 +41,15 @@ def detect(job: Job) -> None:
 
 def _drafts(job: Job) -> list[Draft]:
     kinds, files = dict[Any, list[Draft]](), job.files
-    job.note(
-        "Files read", (f"{n:,} {end}" for end, n in Counter(name.suffix for name in files.names).items())
-    )
+    job.note("Files read", (f"{n:,} {end}" for end, n in Counter(f.suffix for f in files.names).items()))
     for name in files.each():
         files.kept[name.file] = whole = job.contents(name)
         for sheet in [None] if whole.sheets is None else sheets_of(job, whole):
             contents = whole.sheet(sheet)
             arrays, headings = contents.arrays | contents.beside, contents.table and (*contents.table.names,)
             shapes = [(key, a if a is None else (a.shape, a.dtype.kind)) for key, a in arrays.items()]
-            if (
-                kind := (name.suffix, name.among_clouds, not name.channel, sheet, headings, *shapes)
-            ) in kinds:
+            kind = (name.suffix, name.among_clouds, not name.channel, sheet, headings, *shapes)
+            if kind in kinds:
                 kinds[kind][0].names.append(name)  # which the drafts of one file share
             else:
                 kinds[kind] = draft_readings(job, name, sheet, contents)

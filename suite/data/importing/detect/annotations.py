@@ -25,20 +25,19 @@ _IDS = ("split", "group", "sequence")
 def take_stated(draft: Draft, contents: Contents, arrays: Variables) -> Variables:
     """Put --label-column and --angle-column in the reading, and take the variables that they name."""
     job, table, stated = draft.job, contents.table, {}
-    needed = job.labelled and (len(contents.arrays) > 1 or not draft.reading.points)
-    for what, option, wanted in (
-        ("label", "label", job.options.label_column),
-        ("aspect", "angle", job.angle),
-    ):
+    # A cloud may take its columns from a profile, and `load` names a file that --pattern does not match.
+    bare_cloud = draft.reading.points and len(contents.arrays) == 1
+    needed = job.labelled and not bare_cloud and draft.names[0].given is not None
+    options = {"label": job.options.label_column, "aspect": job.angle}
+    for what, wanted in ((what, wanted) for what, wanted in options.items() if wanted):
+        option = f"--{what.replace('aspect', 'angle')}-column" if needed else None
         if table and wanted in table.names:  # a heading may be a number
             wanted = str(table.names.index(wanted) + 1)
-        if table and wanted and is_position(wanted):
+        if table and is_position(wanted):
             wanted = next((key for key in arrays if table.places.get(key) == table.positions(wanted)), wanted)
-        if wanted and is_position(wanted) and wanted not in arrays:
+        if is_position(wanted) and wanted not in arrays:
             draft.positions[what] = wanted
-        elif wanted and (
-            key := draft.find(wanted, arrays, f"--{option}-column" * (needed and wanted != "path/aspect"))
-        ):
+        elif key := draft.find(wanted, arrays, option):
             stated[key] = arrays.pop(key)
             setattr(draft.reading, what, key)
     return stated
@@ -56,15 +55,12 @@ def annotate(draft: Draft, arrays: Variables, stated: Variables) -> None:
             reading.class_names, _ = key, arrays.pop(key)
     if not job.labelled:
         return
-    if labels := {
-        k: arrays.pop(k) for k in list(arrays) if role(k) == "label" and not job.options.label_column
-    }:
+    named = [] if job.options.label_column else [key for key in arrays if role(key) == "label"]
+    if labels := {key: arrays.pop(key) for key in named}:
         columns = [as_text(array.ravel()) for array in labels.values() if is_vector(array)]
         if not all(same_partition(other, columns[0]) for other in columns[1:]):
             raise draft.stop(f"has several sets of labels: {described(labels)}.", "--label-column NAME")
-        reading.label = max(
-            labels, key=lambda key: bool(np.isnan(as_numbers(labels[key].ravel()[:99])).any())
-        )
+        reading.label = max(labels, key=lambda key: np.isnan(as_numbers(labels[key].ravel()[:99])).sum())
     for key, array in arrays.items():
         what, last = "split" if _is_split(array) else role(key), key.rpartition("/")[2]
         # One name for y_train and y_test.
@@ -72,12 +68,7 @@ def annotate(draft: Draft, arrays: Variables, stated: Variables) -> None:
         fits = is_vector(array) and array.size in (1, rows)
         if (what == "aspect" or key == "path/degrees") and not job.angle:
             draft.angles[common] = key
-        if (
-            not reading.label
-            and _may_be_labels(key, array)
-            and (fits or is_one_hot(array, rows))
-            and what not in _IDS
-        ):
+        if what not in _IDS and _may_be_labels(key, array) and (fits or is_one_hot(array, rows)):
             draft.guesses[f"'{common}'"] = key
         if fits and what in _IDS and not getattr(reading, what):
             setattr(reading, what, key)

@@ -42,10 +42,8 @@ def _values(draft: Draft, key: str) -> Array:
 def _is_shared(drafts: list[Draft]) -> bool:
     """Whether files differ in nothing but a counter."""
     names = [name for draft in drafts for name in draft.names]
-    heads = [name.head.rstrip("0123456789") if name.folders else name.head for name in names]
-    views = {
-        (n.folders, n.angles.get("degrees"), n.channel, head) for n, head in zip(names, heads, strict=True)
-    }
+    counter = "0123456789" if names[0].folders else ""
+    views = {(n.folders, n.angles.get("degrees"), n.channel, n.head.rstrip(counter)) for n in names}
     return len(views) < len(names) or any(draft.rows > 1 for draft in drafts)
 
 

@@ -34,7 +34,7 @@ def paired(draft: Draft, numeric: Variables) -> dict[str, list[str]]:
     for key, array in numeric.items():
         along = any(array.size in other.shape and other is not array for other in numeric.values())
         band = role(key) == "frequency" and is_vector(array) and along and not reading.frequency
-        if band and (draft.names[0].suffix in SWEEPS or distinct(array) == array.size > 2):
+        if band and (draft.suffix in SWEEPS or distinct(array) == array.size > 2):
             reading.frequency, reading.hertz = key, hertz(array.real, key)
             continue
         tokens = re.findall(r"[^\W\d_]+\d*", spaced(key))
@@ -111,7 +111,7 @@ def _holds_sweeps(draft: Draft) -> bool:
     if reading.frequency and contents.get(reading.frequency).size != hrrp.shape[2]:
         reading.frequency = None  # a value for each sample
     signs = (hrrp.dtype.kind == "c") + bool(contents.table) if reading.frequency else 0
-    sweeps = draft.names[0].suffix in SWEEPS or signs == 2 or job.options.domain == "frequency"
+    sweeps = draft.suffix in SWEEPS or signs == 2 or job.options.domain == "frequency"
     ranged = "range" in map(role, contents.arrays) or role(reading.profiles[0]) == "profile"
     if signs and not (sweeps or job.options.domain or ranged):
         if not job.like.cells:

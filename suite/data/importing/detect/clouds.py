@@ -16,15 +16,13 @@ from suite.data.limits import MAX_CELLS
 _MOST_COLUMNS = 12
 _UNITS = {"m", "cm", "mm", "point", "pos", "position", "coord", "coordinate", "坐标"}
 _AXES = {"x": 0, "y": 1, "z": 2, "easting": 0, "northing": 1, "elevation": 2, "height": 2, "altitude": 2}
-_NO_PLACE = re.compile(
-    r"(norm|colou?r|rgb|veloc)[^/]*$|(^|/)[nv]$", re.IGNORECASE
-)  # triples, but no coordinates
+_NO_PLACE = re.compile(r"(?i)(norm|colou?r|rgb|veloc)[^/]*$|(^|/)[nv]$")  # triples, but no coordinates
 
 
 def take_clouds(draft: Draft, contents: Contents, arrays: Variables, wanted: str | None) -> None:
     """Put the clouds in the reading and take them out of `arrays`, if there are any."""
-    reading, table, suffix = draft.reading, contents.table, draft.names[0].suffix
-    reading.xyz = table and _headed(draft, table)
+    reading, table, suffix = draft.reading, contents.table, draft.suffix
+    reading.xyz = _headed(draft, table) if table else None
     if reading.xyz or suffix in (*CLOUDS, ".xyz", ".pts"):
         if table and not reading.xyz and not _as_clouds(draft, table.numbers, True, {}):
             raise draft.stop("holds no points.")
@@ -32,15 +30,11 @@ def take_clouds(draft: Draft, contents: Contents, arrays: Variables, wanted: str
         for key in contents.arrays:
             arrays.pop(key, None)
         return
-    free = {
-        key: array for key, array in arrays.items() if not _NO_PLACE.search(key) and array.dtype.kind != "U"
-    }
+    free = {key: a for key, a in arrays.items() if not _NO_PLACE.search(key) and a.dtype.kind != "U"}
     stated = draft.job.options.xyz and draft.find(draft.job.options.xyz, arrays)
     named = [stated] if stated else [key for key in free if role(key) == "cloud"]
     most, sizes = max(map(np.size, free.values()), default=0), {array.size for array in arrays.values()} - {1}
-    others = [
-        key for key, a in free.items() if a.size == most and wanted in (None, key) and role(key) != "profile"
-    ]
+    others = [k for k, a in free.items() if a.size == most and wanted in (None, k) and role(k) != "profile"]
     # Labels beside a narrow matrix make it a table of samples.
     others = [key for key in others if free[key].ndim != 2 or len(free[key]) not in sizes]
     for keys, sure in ((named, True), ([key for key in others if role(key) == "data"] or others, False)):
@@ -67,13 +61,9 @@ def _headed(draft: Draft, table: Table) -> str | None:
     for name in sorted(plain, key=lambda name: "z" in words(name)):  # which goes before an elevation
         own = [word for word in words(name) if word not in _UNITS]
         for word in _AXES.keys() & own:
-            column = name if "," not in name else str(names.index(name) + 1)
-            triples[" ".join(other for other in own if other != word)][_AXES[word]] = column
-    found = {
-        key: f"{t[0]},{t[1]},{t[2]}"
-        for key, t in triples.items()
-        if len(t) == 3 and not _NO_PLACE.search(key)
-    }
+            if not _NO_PLACE.search(prefix := " ".join(other for other in own if other != word)):
+                triples[prefix][_AXES[word]] = name if "," not in name else str(names.index(name) + 1)
+    found = {prefix: f"{t[0]},{t[1]},{t[2]}" for prefix, t in triples.items() if len(t) == 3}
     ways = [option] if found and is_position(option) else [found[""]] if "" in found else list(found.values())
     if len(ways) > 1:
         raise draft.stop("has several sets of coordinates.", *(f"--xyz {way}" for way in ways))
@@ -103,17 +93,13 @@ def _as_clouds(draft: Draft, array: Array, named: bool, others: Variables) -> bo
         if asked or only_sample or rows <= columns or ramp > index or job.options.domain == "frequency":
             return False
         if stacked and columns > 3 and not job.recipe.points:
-            if (
-                has_envelope(array.transpose(0, 2, 1))
-                and np.ptp(cloud, 0).max() < 100 * np.ptp(cloud, 0).min()
-            ):
+            if has_envelope(array.mT) and np.ptp(cloud, 0).max() < 100 * np.ptp(cloud, 0).min():
                 return False
             problem = f"holds either clouds of {rows:,} points or profiles with {columns} channels."
             raise draft.stop(problem, "--xyz 1:3", f"--channels {columns}")
-        likeness = (
-            _likeness(cloud[:, index:]) if single and not job.recipe.points and rows <= MAX_CELLS else -1
-        )
-        draft.doubtful = cloud if likeness > (-1 if columns - index > 3 else 0.5) else None
+        if single and not job.recipe.points and rows <= MAX_CELLS:
+            least = -1 if columns - index > 3 else 0.5
+            draft.doubtful = cloud if _likeness(cloud[:, index:]) > least else None
     if not xyz and (draft.doubtful is None or index):
         _check_coordinates(draft, cloud, index)
     draft.reading.point_axes, draft.clouds = axes, 1 if single else len(clouds if stacked else array)
@@ -144,7 +130,7 @@ def _check_coordinates(draft: Draft, cloud: Array, start: int) -> None:
 
 
 def has_envelope(samples: Array) -> bool:
-    """Whether some places along the last axis are stronger in all samples, as cells are and points are not."""
+    """Whether some places along the last axis are stronger in all samples, as cells are and points not."""
     rows = magnitudes(thinned(samples, 256)).reshape(-1, samples.shape[-1])
     return bool(rows.mean(0).var() * len(rows) > 2 * (rows - rows.mean(1, keepdims=True)).var(0).mean())
 

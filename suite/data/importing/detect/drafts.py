@@ -65,6 +65,9 @@ class Draft:
     angles: dict[str, str] = field(default_factory=dict)  # likewise
     ports: dict[str, list[str]] = field(default_factory=dict)  # channels of a sweep to choose from
 
+    def __post_init__(self) -> None:
+        self.suffix = self.names[0].suffix
+
     @property
     def first(self) -> Part:
         return self.parts(1)[0]
@@ -87,7 +90,7 @@ class Draft:
         return gather(parts, [part.columns[what] for part in parts])
 
     def find(self, wanted: str, arrays: Variables, option: str | None = None) -> str:
-        """The variable that the user means. If there is none, that is an error for an `option`, or else ''."""
+        """The variable that the user means. To find none is an error for an `option`, and else gives ''."""
         spelled = "/" + wanted.strip().lower().replace(".", "/")
         matches = [key for key in arrays if f"/{key}".lower().replace(".", "/").endswith(spelled)]
         if wanted not in arrays and len(matches) != 1 and option:

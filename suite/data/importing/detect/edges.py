@@ -31,17 +31,10 @@ _SAMPLED_FILES = 512
 
 def separate_columns(job: Job, drafts: list[Draft]) -> None:
     """Leave only range cells in each reading's profiles, and find labels among the other columns."""
-    by_split = defaultdict(list)
+    by_split, stated = defaultdict(list), job.options.cell_columns
     for draft in drafts:
-        draft.reading = draft.reading.model_copy(
-            update=draft.positions | {"cell_columns": job.options.cell_columns}
-        )
-        if not (
-            draft.only_cells
-            or job.options.cell_columns
-            or draft.reading.parts
-            or draft.first.hrrp.shape[1] > 1
-        ):
+        draft.reading = draft.reading.model_copy(update=draft.positions | {"cell_columns": stated})
+        if not (draft.only_cells or stated or draft.reading.parts or draft.first.hrrp.shape[1] > 1):
             by_split[draft.names[0].split].append(draft)
     widths = [{len(draft.first.cells) for draft in group} for group in by_split.values()]
     # One side's labels may be one-hot where another's are numbers.
@@ -65,11 +58,10 @@ class _Edge:
         self.margin, self.depth, self.one_hot = min(_MOST_EXTRA, self.width // 4), 0, range(0)
         self.whole_cells = is_whole(self.sample[:, self.width // 4 : 1 + 3 * self.width // 4]).mean() > 0.99
         # With the model's own width, or too few values to compare, only whole numbers are doubted.
-        self.trusting = (
-            self.width == job.model_cells or self.width < 2 * _MOST_EXTRA or self.rows < _ENOUGH_ROWS
-        )
+        few = self.rows < _ENOUGH_ROWS
+        self.trusting = few or self.width == job.model_cells or self.width < 2 * _MOST_EXTRA
         padded = np.isnan(sample[:, :2]).any(0).all()
-        if not padded and (self.rows >= _ENOUGH_ROWS or job.training or self.width > (job.model_cells or 0)):
+        if not padded and (not few or job.training or self.width > (job.model_cells or 0)):
             self._scan()
 
     def column(self, depth: int) -> Array:
@@ -78,16 +70,11 @@ class _Edge:
     def constant_columns(self) -> int:
         """How many whole numbers follow the odd columns in all rows alike."""
         rest = self.sample[:, self.depth :]
-        return int(
-            np.append(is_whole(rest[0]) & (rest == rest[0]).all(0) & ~self.whole_cells, False).argmin()
-        )
+        return int(np.cumprod(is_whole(rest[0]) & (rest == rest[0]).all(0) & ~self.whole_cells).sum())
 
     def _scan(self) -> None:
-        depth = 0
-        while (
-            depth < min(self.depth + 3, self.sample.shape[1] - 2)
-            and self.depth - len(self.one_hot) < self.margin
-        ):
+        depth, end = 0, self.sample.shape[1] - 2
+        while depth < min(self.depth + 3, end) and self.depth - len(self.one_hot) < self.margin:
             if not self.one_hot and (size := self._one_hot_size(depth)):
                 self.one_hot, self.depth = range(depth, depth + size), depth + size
             elif self._is_odd(depth):
@@ -149,13 +136,9 @@ def _separate(job: Job, drafts: list[Draft]) -> None:
     known = np.argmax([odd.pop(index) for index in label], 0) if label else None
     for index, values in odd.items():
         for row in np.flatnonzero(np.isnan(values))[:1]:
-            raise stop(
-                f"{job.files.full(sources(parts)[row])} has NaN in column {numbers[index]}. Repair it."
-            )
+            raise stop(f"{job.files.full(sources(parts)[row])} has NaN in column {numbers[index]}.")
     ends = np.cumsum([part.rows for part in parts])[:-1]
-    unknown = {
-        index: values for index, values in odd.items() if np.ptp(values) > 0 and not _is_index(values, ends)
-    }
+    unknown = {j: values for j, values in odd.items() if np.ptp(values) > 0 and not _is_index(values, ends)}
     if job.labelled and not label:
         keys = [draft.reading.label or next(iter(draft.guesses.values()), None) for draft in drafts]
         known = labels_of(drafts, keys, most) if all(keys) else None
@@ -163,10 +146,7 @@ def _separate(job: Job, drafts: list[Draft]) -> None:
             known = odd.pop(label[0])
     doubts = {numbers[j]: v for j, v in unknown.items() if known is None or not same_partition(v, known)}
     if doubts and job.training:
-        told = [
-            f"column {n} has {distinct(v):,} values from {v.min():g} to {v.max():g}"
-            for n, v in doubts.items()
-        ]
+        told = [f"column {n} has {distinct(v)} values, {v.min():g} to {v.max():g}" for n, v in doubts.items()]
         ways = (f"--angle-column {next(iter(doubts))}", "--label-column N", "--cell-columns FIRST:LAST")
         raise drafts[0].stop(f"has columns unlike range cells: {'; '.join(told[:4])}.", *ways)
     for draft in drafts:
@@ -197,23 +177,22 @@ def _take_surplus(left: _Edge, right: _Edge, surplus: int) -> None:
 
 def _label_column(odd: dict[int, Array], unknown: dict[int, Array], job: Job) -> list[int]:
     """The one column that holds labels, if there is just one."""
-    if not job.training and len(odd) == 1 and not np.ptp(*odd.values()):  # a test file of one class
+    if not job.training and len(odd) == 1 and distinct(*odd.values()) == 1:  # a test file of one class
         return list(odd)
-    repeated = {
-        j: np.unique(v) for j, v in unknown.items() if is_whole(v).all() and 2 * distinct(v) <= len(v)
-    }
-    likely = [j for j, values in repeated.items() if counts_classes(values) and len(values) <= 64]
+    repeated = {j: v for j, v in unknown.items() if is_whole(v).all() and distinct(v) <= min(64, len(v) / 2)}
+    likely = [j for j, values in repeated.items() if counts_classes(values)]
     if len(unknown) == 1 and not likely:  # even steps would be angles
-        likely = [j for j, values in repeated.items() if len(values) <= 32 and set(np.diff(values, 2)) != {0}]
+        likely = [
+            j for j, v in repeated.items() if distinct(v) <= 32 and set(np.diff(np.unique(v), 2)) != {0}
+        ]
     return likely if len(likely) == 1 else []
 
 
 def _is_index(values: Array, ends: Array) -> bool:
     count, counting = distinct(values), np.diff(values) == 1
     counting[ends - 1] = len(ends) < len(values) / 2  # each file may count its own rows
-    unique = count == len(values) and (
-        values.max() > 360 or np.ptp(values) + 1 == count or counting.mean() > 0.5
-    )
-    return bool(
-        is_whole(values).all() and (unique or counting.all() or (count > 64 and counting.mean() > 0.9))
-    )
+    if count == len(values):
+        numbering = values.max() > 360 or np.ptp(values) + 1 == count or counting.mean() > 0.5
+    else:
+        numbering = counting.all() or (count > 64 and counting.mean() > 0.9)
+    return bool(numbering and is_whole(values).all())

@@ -8,7 +8,8 @@ from suite.data.importing.arrays import Array, distinct, is_one_hot, same_partit
 from suite.data.importing.detect.drafts import Draft, Job
 from suite.data.importing.detect.path_classes import path_rule
 from suite.data.importing.formats.text import as_numbers
-from suite.data.importing.load.columns import label_names, mislabelled
+from suite.data.importing.load.checks import mislabelled
+from suite.data.importing.load.columns import label_names
 from suite.data.importing.names import class_in_path
 from suite.data.importing.notes import listing, stop
 from suite.data.importing.vocabulary import role
@@ -49,13 +50,13 @@ def _choose(job: Job, drafts: list[Draft]) -> str | None:
     for key, values in guesses.items():
         # Names such as 0001_a.mat tell no classes apart, however many prefixes they have.
         if rule and not agreeing and 2 * len(set(classes)) <= len(named):
-            both = f"those in the paths ({listing(dict.fromkeys(classes))}) or {key} ({listing(np.unique(values))})"
+            both = f"{listing(np.unique(named))}, as in the paths, or {key}: {listing(np.unique(values))}"
             pattern = "--pattern '{class}/*'" if by_path.class_folder else "--pattern '{class}_*'"
             raise stop(f"{path}: the classes could be {both}.", "--label-column COLUMN", pattern)
         if not (agreeing and np.strings.isdigit(values).all() and not drafts[0].reading.class_names):
             return key
     if not rule and job.training:
-        where = "They can be in a column or variable, in the names of folders, or at the start of the files' names."
+        where = "They can be in a column or variable, in folders' names, or at the start of files' names."
         raise mislabelled(f"{path}: found no labels, or only one class. {where}")
     for field, value in rule.items():
         setattr(job.recipe, field, value)
@@ -90,9 +91,7 @@ def _count_from_one(drafts: list[Draft]) -> None:
         return
     numbers = as_numbers(labels_of(numbered, [draft.reading.label for draft in numbered]))
     if names:
-        from_one = (
-            numbers.max() == drafts[0].contents().get(names).size or drafts[0].names[0].suffix == ".mat"
-        )
+        from_one = numbers.max() == drafts[0].contents().get(names).size or drafts[0].suffix == ".mat"
     else:
         from_one = numbers.max() > as_numbers(labels_of(hot, [draft.reading.label for draft in hot])).max()
     for draft in drafts:
@@ -101,6 +100,4 @@ def _count_from_one(drafts: list[Draft]) -> None:
 
 def _is_hot(draft: Draft) -> bool:
     contents, key = draft.contents(), str(draft.reading.label)
-    return ":" in key or (
-        key in contents.arrays | contents.beside and is_one_hot(contents.get(key), draft.rows)
-    )
+    return ":" in key or is_one_hot((contents.arrays | contents.beside).get(key, np.empty(1)), draft.rows)

@@ -61,12 +61,10 @@ def _take_first_column(draft: Draft, matrix: Array) -> None:
 
 def _turns(drafts: list[Draft], cells: int | None) -> list[bool]:
     turns = _align([draft.first.hrrp[:, 0] for draft in drafts])
-    pairs = [
-        (p.hrrp[:, 0], turn) for d, turn in zip(drafts, turns, strict=True) for p in d.parts(_SAMPLED_FILES)
-    ]
-    votes = _votes([matrix.T if turn else matrix for matrix, turn in pairs], cells)
+    some = [[part.hrrp[:, 0] for part in draft.parts(_SAMPLED_FILES)] for draft in drafts]
+    votes = _votes([m.T if turn else m for own, turn in zip(some, turns, strict=True) for m in own], cells)
     if -3 < sum(votes) < 2 and min(votes) < 0:
-        rows, columns = pairs[0][0].shape
+        rows, columns = some[0][0].shape
         problem = f"holds either {rows:,} profiles of {columns:,} cells or {columns:,} of {rows:,}."
         raise drafts[0].stop(problem, "--axis rows", "--axis columns")
     return [turn != (sum(votes) <= -3) for turn in turns]
@@ -105,7 +103,7 @@ def _votes(matrices: list[Array], cells: int | None) -> list[int]:
 def _has_label_column(matrix: Array) -> bool:
     """Whether the first or last column holds repeated whole numbers, unlike the middle of the matrix."""
     repeated = any(is_whole(edge).all() and 1 < distinct(edge) <= len(edge) / 2 for edge in matrix.T[[0, -1]])
-    return repeated and is_whole(thinned(thinned(matrix, 512).T, 16)).mean() <= 0.9
+    return bool(repeated and is_whole(thinned(thinned(matrix, 512).T, 16)).mean() <= 0.9)
 
 
 def _core(matrix: Array) -> Array:

@@ -11,6 +11,7 @@ from suite.data.importing.names import Name, class_in_path
 from suite.data.importing.notes import listing, stop
 from suite.data.importing.vocabulary import FILLERS, role, words
 from suite.data.recipe import Recipe
+from zoo.errors import ZooError
 
 _LAST = re.compile(r"(.*?[^-_. ,(])[-_. ,(]+(\d+\.\d+|[^-_. ,()]+)\)?")
 _FIRST = re.compile(r"([^-_. ,]+)[-_. ,]+(.+)")
@@ -36,6 +37,10 @@ def path_rule(job: Job, files: list[tuple[Name, int]]) -> tuple[dict[str, Any], 
     return rule, ""
 
 
+def _either(job: Job, both: str, *patterns: str) -> ZooError:
+    return stop(f"{job.files.path}: the classes could be {both}.", *(f"--pattern '{p}'" for p in patterns))
+
+
 def _is_filler(text: str) -> bool:
     return FILLERS.issuperset(words(text))
 
@@ -50,13 +55,10 @@ def _class_folder(job: Job, names: list[Name]) -> int:
         shown = listing(sorted(level - {""}))
         if not chosen and "" in level:
             stray = job.files.full(next(name.file for name in names if len(name.folders) <= depth))
-            raise stop(
-                f"{stray} lies outside the class folders ({shown}). Move it into one.", "--exclude GLOB"
-            )
+            raise stop(f"{stray} lies outside the class folders: {shown}.", "--exclude GLOB")
         chosen, classes = chosen or depth + 1, classes or shown
         if len({tree[chosen - 1 : depth + 1] for tree in trees}) > len({tree[chosen - 1] for tree in trees}):
-            problem = f"{job.files.path}: two levels of folders could be the classes, {classes} or {shown}."
-            raise stop(problem, "--pattern '{class}/*/*'", "--pattern '{class}/*'")
+            raise _either(job, f"the folders {classes}, or {shown}", "{class}/*/*", "{class}/*")
     return chosen
 
 
@@ -67,8 +69,7 @@ def _check_prefixes_do_not_compete(job: Job, names: list[Name], level: int) -> N
     shared = sorted(first for first, count in spread.items() if count > 1 and not _is_filler(first))
     if 2 * sum(files[key] for key in files if key[1] in shared) > len(names) > 4 * len(shared) > 4:
         both = f"the folders ({listing(dict(files.keys()))}) or the prefixes of the names ({listing(shared)})"
-        ways = ("--pattern '{class}/*'", "--pattern '{class}_*'")
-        raise stop(f"{job.files.path}: the classes could be {both}.", *ways)
+        raise _either(job, both, "{class}/*", "{class}_*")
 
 
 def _prefixes(job: Job, files: list[tuple[Name, int]]) -> tuple[list[str], int]:
@@ -86,9 +87,8 @@ def _prefixes(job: Job, files: list[tuple[Name, int]]) -> tuple[list[str], int]:
 
     while halves := _matches(_FIRST, cut):  # hrrp_F22 and 001_F22
         filler = all(words(half[1]) and _is_filler(half[1]) and words(half[2]) for half in halves)
-        if not (
-            filler or (all(half[1].isdigit() and not _is_filler(half[2]) for half in halves) and lonely())
-        ):
+        counter = all(half[1].isdigit() and not _is_filler(half[2]) for half in halves)
+        if not (filler or (counter and lonely())):
             break
         cut, skipped = [half[2] for half in halves], skipped + 1
     if all(map(_FROM_FILLER.search, cut)):
@@ -102,9 +102,8 @@ def _prefixes(job: Job, files: list[tuple[Name, int]]) -> tuple[list[str], int]:
             cut = [half[1] for half in halves]
     while (halves := _matches(_LAST, cut)) and _counts_recordings(job, {half.groups() for half in halves}):
         cut = [half[1] for half in halves]
-    return (
-        ([files[0][0].head], 0) if all(words(text) and _is_filler(text) for text in cut) else (cut, skipped)
-    )
+    nameless = all(words(text) and _is_filler(text) for text in cut)
+    return ([files[0][0].head], 0) if nameless else (cut, skipped)
 
 
 def _matches(pattern: re.Pattern[str], texts: list[str]) -> list[Any]:
@@ -126,7 +125,5 @@ def _counts_recordings(job: Job, names: set[tuple[str, str]]) -> bool:
             return True
     if crossed:
         both = f"{listing(sorted(starts))}, or {listing(sorted(map('_'.join, names)))}"
-        raise stop(
-            f"{job.files.path}: the classes could be {both}.", "--pattern '{class}_*'", "--pattern '{class}'"
-        )
+        raise _either(job, both, "{class}_*", "{class}")
     return False

@@ -17,9 +17,7 @@ _COMPANION = re.compile(
     r"|(?P<classes>classes|class_?names))(?![a-z])(?![-_ ]?\d)"
 )
 _DATA_WORD = re.compile(r"(?<![a-z])(x|data|hrrps?|profiles?|features?)(?![a-z])|[-_. ]")
-_LIST_WORD = re.compile(
-    r"(?i)label|list|meta|index|annot|class|name|truth|manifest|标签|(train|val|test)\D*$"
-)
+_LIST = re.compile(r"(?i)label|list|meta|index|annot|class|name|truth|manifest|标签|(train|val|test)\D*$")
 _MOST_LOOKED_AT = 16
 
 
@@ -28,7 +26,7 @@ def find_side_files(job: Job) -> None:
     tables = [name for name in files.names if name.suffix in TEXT + WORKBOOKS and not files.one_file]
     places = (
         [n.file for n in tables if "/" not in n.file],
-        [n.file for n in tables if _LIST_WORD.search(n.stem)],
+        [n.file for n in tables if _LIST.search(n.stem)],
     )
     looked_at = sorted({file for few in places if len(few) <= _MOST_LOOKED_AT for file in few})
     tops = {file: [row for _, row in islice(read_rows(files.source(file)), 50)] for file in looked_at}

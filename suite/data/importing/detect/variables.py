@@ -62,13 +62,7 @@ def _fill(draft: Draft, contents: Contents, arrays: Variables, wanted: str | Non
     if job.like.points or not job.like.cells or len(contents.arrays) > 1:
         take_clouds(draft, contents, arrays, wanted)
     stated, cells = take_stated(draft, contents, arrays), job.options.cell_columns
-    if (
-        table
-        and cells
-        and len(contents.arrays) > 1
-        and len(table.names) > 4
-        and not (reading.points or wanted)
-    ):
+    if table and cells and len(table.places) > 1 and len(table.names) > 4 and not (reading.points or wanted):
         # The columns are given, so their headings do not matter.
         reading.profiles, reading.axes, reading.cell_columns = ["*"], ["sample", "cell"], cells
         keys = [key for key, own in table.places.items() if len(own) > 1 or own[0] in table.positions(cells)]
@@ -97,12 +91,8 @@ def _profile_keys(draft: Draft, arrays: Variables) -> list[str]:
     likely = _likely(draft, numeric := {name: arrays[keys[0]] for name, keys in keys_of.items()})
     chosen = list({id(array): key for key, array in likely.items()}.values())  # a link is a second name
     polarised = {polarisation(key): key for key in numeric if polarisation(key)}
-    if (
-        job.channel_names
-        and not draft.names[0].channel
-        and len(numeric) > 1
-        and (polarised or len(likely) > 1)
-    ):
+    several = len(numeric if polarised else likely) > 1
+    if job.channel_names and several and not draft.names[0].channel:
         chosen = [polarised.get(c.lower()) or draft.find(c, numeric, "--channels") for c in job.channel_names]
     elif {*chosen} <= {*polarised.values()} and len({array.shape for array in likely.values()}) == 1:
         chosen.sort(key=lambda key: str(polarisation(key)))
@@ -156,7 +146,7 @@ def _is_beside(array: Array, largest: Array) -> bool:
 def _find_axes(draft: Draft, array: Array, others: Variables, table: bool) -> None:
     """All but whether samples or cells come first."""
     channels, shape = draft.job.channels, array.squeeze().shape
-    draft.only_cells = array.dtype.kind == "O" or draft.names[0].suffix in SWEEPS
+    draft.only_cells = array.dtype.kind == "O" or draft.suffix in SWEEPS
     draft.oriented = len(shape) < 2 or draft.only_cells
     draft.reading.axes = ["sample", "cell"] if len(shape) > 1 or (table and len(array) == 1) else ["cell"]
     if len(shape) > 2:

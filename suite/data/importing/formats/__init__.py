@@ -28,9 +28,7 @@ READERS: dict[str, Callable[[Source], Any]] = {
 }
 # These hold data, so skipping them would lose samples.
 REFUSED = {
-    **dict.fromkeys(
-        (".pkl", ".pickle", ".joblib"), "is a pickle, which could run code. Save it with numpy.savez"
-    ),
+    **dict.fromkeys((".pkl", ".pickle", ".joblib"), "is a pickle, which could run code. Save it as .npz"),
     **dict.fromkeys((".xls", ".ods", ".parquet", ".feather"), "cannot be read. Save it as .xlsx or .csv"),
     ".e57": "cannot be read. Save it as .las or .ply",
     ".raw": "is raw binary data of unknown shape. Save it as .npy or .mat",
@@ -58,6 +56,4 @@ def read_file(source: Source) -> Contents:
 
 def read_rows(source: Source) -> Iterator[Row]:
     """The cells of a text file, or of a workbook's first sheet, as they were typed."""
-    return (
-        iter(read_file(source).first_sheet) if suffix_of(source.path) in WORKBOOKS else text_rows(source)[0]
-    )
+    return text_rows(source)[0] if suffix_of(source.path) in TEXT else iter(read_file(source).first_sheet)

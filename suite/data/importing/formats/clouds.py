@@ -45,7 +45,8 @@ def read_pcd(source: Source) -> Array:
         check_size(source.path, struct.unpack("II", body[:8])[1])
     elif header.data == Encoding.ASCII:
         body = b"\n".join(b" ".join(line.split()) for line in body.splitlines())
-    records = PointCloud.from_fileobj(io.BytesIO(header.compose_header().encode() + body)).pc_data
+    stream = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+    records = PointCloud.from_fileobj(stream).pc_data
     return _whole(source, np.column_stack([records[axis] for axis in "xyz"]), header.points)
 
 
@@ -90,7 +91,5 @@ def _split(path: str, last_word: bytes) -> tuple[bytes, bytes]:
 
 
 def _whole(source: Source, points: Array, stated: int) -> Array:
-    require(
-        len(points) == stated, f"{source.path} is cut short: it has {len(points):,} of {stated:,} points."
-    )
+    require(len(points) == stated, f"{source.path} is cut short, at {len(points):,} of {stated:,} points.")
     return points

@@ -52,9 +52,7 @@ def _unwrapped(value: Any) -> Any:
     if type(value) is not np.ndarray:
         return None
     if fields := value.dtype.names:
-        records = [
-            dict(zip(fields, map(_unwrapped, each), strict=True)) for each in value.ravel("F").tolist()
-        ]
+        records = [dict(zip(fields, map(_unwrapped, each), strict=True)) for each in value.ravel("F")]
         return records[0] if len(records) == 1 else records
     return np.frompyfunc(_unwrapped, 1, 1)(value) if value.dtype.kind == "O" else value
 
@@ -72,21 +70,15 @@ def read_hdf5(source: Source, matlab: bool = False) -> Any:
         read[node] = {}  # for a link back up, and for a named type
         if isinstance(node, h5py.Group):
             # MATLAB keeps the contents of cells under "#refs#". Links may lead nowhere, or to other files.
-            own = [
-                k for k in node if k[0] != "#" and type(node.get(k, getlink=True)) is not h5py.ExternalLink
-            ]
-            members = {
-                k: value(inner) for k in own if (inner := node.get(k)) is not None and inner.file == file
-            }
+            links = {key: node.get(key, getlink=True) for key in node if key[0] != "#"}
+            own = {key: node.get(key) for key, link in links.items() if type(link) is not h5py.ExternalLink}
+            members = {key: value(inner) for key, inner in own.items() if inner and inner.file == file}
             read[node] = ({} if matlab else dict(node.attrs)) | members
         elif isinstance(node, h5py.Dataset):
             claimed += (node.size or 0) * node.dtype.itemsize
             check_size(source.path, claimed)
             require(not (node.external or node.is_virtual), f"{source.path} keeps its data in other files.")
-            text = h5py.check_string_dtype(node.dtype) and node.shape is not None
-            array = (
-                np.array(node.asstr("utf-8", "backslashreplace")[()], str) if text else _array(node, matlab)
-            )
+            array = _array(node, matlab, text=bool(h5py.check_string_dtype(node.dtype)))
             if array is not None and h5py.check_ref_dtype(node.dtype):
                 array = np.frompyfunc(lambda reference: value(file[reference]), 1, 1)(np.atleast_1d(array))
                 array = array if "MATLAB_class" in node.attrs else array.ravel("F")  # a field of structs
@@ -97,11 +89,13 @@ def read_hdf5(source: Source, matlab: bool = False) -> Any:
         return value(file)
 
 
-def _array(node: Any, matlab: bool) -> Any:
+def _array(node: Any, matlab: bool, text: bool) -> Any:
     if node.shape is None or "MATLAB_object_decode" in node.attrs:  # a string, table or categorical object
         return None
     if "MATLAB_empty" in node.attrs:
         return np.empty(0)
+    if text:
+        return np.array(node.asstr("utf-8", "backslashreplace")[()], str)
     pair = node.dtype.names if tuple(map(str.lower, node.dtype.names or ())) in _COMPLEX else None
 
     def slab(rows: Any) -> Array:
@@ -113,9 +107,7 @@ def _array(node: Any, matlab: bool) -> Any:
     values = read_in_slabs(node.shape, dtype, slab, unit) if node.shape else slab(())
     values = values.T if matlab else values
     if dtype.kind == "u" and node.attrs.get("MATLAB_class") in (b"char", "char"):
-        return np.array(
-            [row.tobytes().decode(f"utf-{8 * dtype.itemsize}-le") for row in np.atleast_2d(values)]
-        )
+        return np.array([row.tobytes().decode(f"utf-{8 * row.itemsize}-le") for row in np.atleast_2d(values)])
     return values
 
 

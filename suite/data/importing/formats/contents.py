@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -46,9 +46,8 @@ class Table:
         found, width = list[int](), self.numbers.shape[1]
         for item in map(str.strip, columns.split(",")):
             if match := _POSITION.fullmatch(item.lower()):
-                ends = [
-                    n - 1 if (n := _ENDS.get(t) or int(t)) > 0 else width + n for t in match.groups() if t
-                ]
+                ends = [_ENDS.get(text) or int(text) for text in match.groups() if text]
+                ends = [end - 1 if end > 0 else width + end for end in ends]
                 problem = f"has no column {item}: its columns count from 1 to {width}, and -1 is the last."
                 require(0 <= ends[0] <= ends[-1] < width, f"{self.path} {problem}")
                 found += range(ends[0], ends[-1] + 1)
@@ -65,7 +64,7 @@ class Contents:
     arrays: Variables
     table: Table | None = None  # that the arrays are columns of
     beside: Variables = field(default_factory=dict)  # what the path and other files add
-    sheets: dict[str, Callable[[], "Contents"]] | None = None  # a workbook's, parsed when asked for
+    sheets: Mapping[str, Callable[[], "Contents"]] | None = None  # a workbook's, parsed when asked for
     first_sheet: Sequence[Any] = ()  # as rows of text
 
     def sheet(self, title: str | None) -> "Contents":

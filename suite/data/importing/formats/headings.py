@@ -73,9 +73,7 @@ def read_head(path: str, rows: list[Row]) -> Head:
     least, above = min(width, max(filled)), [(_headings(trimmed(row[1])), row) for row in rows[:start]]
     fitting = [pair for pair in above if least - (least > 2) <= len(pair[0]) <= width + 1 + width // 4]
     # The line of names, not a title above it or a line of units below it.
-    fitting.sort(
-        key=lambda pair: (len(pair[0]) >= least, sum(map(bool, map(role, pair[0]))), len({*pair[0]}))
-    )
+    fitting.sort(key=lambda fit: (len(fit[0]) >= least, sum(map(bool, map(role, fit[0]))), len({*fit[0]})))
     names, row = fitting[-1] if fitting else ([], (0, []))
     if len(names) == width - 1 and names and names[0] and width - 1 in numeric:
         names = ["", *names]  # R leaves out the heading of its row names

@@ -27,15 +27,14 @@ def read_touchstone(source: Source) -> Variables:
     file = Touchstone(stream)
     count, stated = len(file.f), file.frequency_nb or len(file.f)
     require(stated == count, f"{path} is cut short: it has {count} of its {stated} frequencies.")
-    return {"frequency": file.f} | {
-        f"S{a + 1}{b + 1}": file.s[:, a, b] for a, b in np.ndindex(file.s.shape[1:])
-    }
+    ports = {f"S{a + 1}{b + 1}": file.s[:, a, b] for a, b in np.ndindex(file.s.shape[1:])}
+    return {"frequency": file.f} | ports
 
 
 def read_ffe(source: Source) -> Variables:
     """FEKO's far-field export has one block for each frequency and incident direction."""
     views = defaultdict[tuple[float, ...], dict[float, list[complex]]](dict)
-    path, frequency, incident, names = source.path, None, None, []
+    path, frequency, incident, names = source.path, None, None, list[str]()
     for number, line in enumerate((line.strip().lower() for line in read_lines(source, errors="replace")), 1):
         key, _, value = line.lstrip("# \t").partition(":")
         try:
@@ -61,8 +60,8 @@ def read_ffe(source: Source) -> Variables:
             raise ZooError(f"{path} line {number} is cut short or not far-field data: {error}.") from None
     band = sorted(set().union(*views.values()))
     require(band, f"{path} is empty, cut short or holds no backscatter.")
-    for direction, view in views.items():
-        problem = f"the backscatter at {direction} has {len(view)} of {len(band)} frequencies"
+    for angles, view in views.items():
+        problem = f"the backscatter at {angles} has {len(view)} of {len(band)} frequencies"
         require(len(view) == len(band), f"{path} is cut short: {problem}.")
     fields = np.array([[view[f] for f in band] for view in views.values()]).transpose(2, 0, 1)
     arrays = (np.array(band), *fields, *np.array(list(views)).T)

@@ -20,6 +20,7 @@ from suite.data.limits import check_size
 from zoo.errors import ZooError, require
 
 _TOP = 120  # rows that the layout is taken from. pandas takes longer to start than fewer take to convert
+_SPELLED = re.compile(r"[-+]?[\d\s'’]+[.,][\d.,]+\s*\D{0,3}")  # a number with a unit, or oddly grouped
 
 type Body = tuple[Array, Array, Array]  # the numbers, the columns of text, and each row's line
 
@@ -41,10 +42,8 @@ def read_xlsx(source: Source) -> Contents:
     texts = {}
     for title, rows in saved.items():
         width = max(map(len, rows), default=0)
-        cells = (["" if cell.value is None else str(cell.value) for cell in row] for row in rows)
-        texts[title] = [
-            (n, row + [""] * (width - len(row))) for n, row in enumerate(cells, 1) if trimmed(row)
-        ]
+        cells = (["" if cell.value is None else str(cell.value).strip() for cell in row] for row in rows)
+        texts[title] = [(n, row + [""] * (width - len(row))) for n, row in enumerate(cells, 1) if any(row)]
         if sum(number(cell, True) is not None for _, row in texts[title][:_TOP] for cell in row if cell) >= 8:
             sheets[title] = functools.cache(functools.partial(_parse, source, texts[title]))
         elif texts[title]:
@@ -123,7 +122,7 @@ def _regular_body(source: Source, separator: str, head: Head, texts: list[int]) 
 
 
 def _any_body(source: Source, rows: Iterator[Row], head: Head, texts: list[int]) -> Body:
-    blocks, data, width = [], _data_rows(source, rows, head), len(head.names)
+    blocks, data, width = list[Body](), _data_rows(source, rows, head), len(head.names)
     while chunk := list(itertools.islice(data, 1 + 2**16 // width)):
         check_size(source.path, 8 * width * len(chunk) * len(blocks))
         lines, cells = np.array([line for line, _ in chunk]), np.array([row for _, row in chunk], object)
@@ -159,7 +158,7 @@ def _numbers(cells: Array, decimal_comma: bool, plain: bool) -> tuple[Array, Arr
     with suppress(ValueError):
         if plain:
             return cells.astype(np.float64), np.zeros(0, bool)
-    read = np.frompyfunc(functools.cache(lambda cell: number(cell, decimal_comma)), 1, 1)(cells)
+    read: Any = np.frompyfunc(functools.cache(lambda cell: number(cell, decimal_comma)), 1, 1)(cells)
     wrong = read == np.array(None)
     return np.array(np.where(wrong, np.nan, read).tolist()), wrong
 
@@ -170,9 +169,7 @@ def _check_words(table: Table, column: int, wrong: Array) -> None:
     if re.search(r"(?i)\d|^[xyz]?$", name) or role(name) in ("profile", "cells") or width <= 2:
         fractions = (table.numbers[:, column].real % 1 > 0).any()
         stray = wrong.sum() == distinct(cells[wrong]) < distinct(cells[~wrong])
-        spelled = all(
-            re.fullmatch(r"[-+]?[\d\s'’]+[.,][\d.,]+\s*\D{0,3}", cell) for cell in cells[wrong][:20]
-        )
+        spelled = all(map(_SPELLED.fullmatch, cells[wrong][:20]))
         if fractions or stray or spelled or (not name and 8 <= column < width - 8):
             raise _no_number(table.path, table.lines[wrong.argmax()], column, cells[wrong.argmax()])
 

@@ -41,7 +41,7 @@ def read_lines(source: Source, errors: str = "strict") -> Iterator[str]:
 
 
 def text_rows(source: Source) -> tuple[Iterator[Row], str]:
-    """The rows that are not empty, and their separator: the one that leaves the most numbers and least else."""
+    """The rows that are not empty, and their separator, which leaves the most numbers and least else."""
     top = list(itertools.islice(lines := read_lines(source), 200))
     filled = [line[:400] for line in top if any(map(str.isdigit, line))] or top
     sample = filled[len(filled) // 2 :][:5]

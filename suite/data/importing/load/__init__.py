@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 
 from suite.data.dataset import Dataset
 from suite.data.importing.files import Files
-from suite.data.importing.load.columns import check_classes, conflicts, read_columns, read_labels, sequences
+from suite.data.importing.load.checks import check_classes, check_sides, without_conflicts
+from suite.data.importing.load.columns import read_columns, read_labels, sequences
 from suite.data.importing.load.extract import Part, extract, sources
 from suite.data.importing.load.pairing import merge_polarisations, pair_clouds
 from suite.data.importing.load.stacking import keep_returns, stack_modalities, transform_sweeps
@@ -27,14 +28,15 @@ def load_dataset(files: Files, training: bool) -> Dataset:
     label, classes = read_labels(files, parts, source)
     if training:
         check_classes(files.path, label, classes, lambda row: files.full(source[row]))
-    columns = read_columns(files, parts, source, (label, classes) if training else None)
+    columns = read_columns(files, parts, source)
     described, lengths = stack_modalities(files, parts, source)
     if training and lengths is not None:
         check_lengths(files.path, lengths, label)
     dataset = Dataset(**described, **columns, label=label, classes=classes)
     dataset.sequence = sequences(files, parts, dataset)
-    if training and (doubtful := conflicts(files, dataset)).any():
-        dataset = dataset.subset(~doubtful)
+    if training:
+        check_sides(dataset)
+        dataset = without_conflicts(files, dataset)
     dataset.name, dataset.recipe = files.title, dataset.described()
     return dataset
 

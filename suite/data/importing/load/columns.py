@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,13 @@ from suite.data.importing.arrays import Array, as_text, is_whole
 from suite.data.importing.files import Files
 from suite.data.importing.formats import SWEEPS
 from suite.data.importing.formats.text import as_numbers, number
+from suite.data.importing.load.checks import mislabelled
 from suite.data.importing.load.extract import Part, gather
 from suite.data.importing.names import class_in_path, natural
 from suite.data.importing.notes import listing, stop
 from suite.data.importing.vocabulary import SIDE_WORDS
 from suite.data.limits import MAX_CLASSES
-from suite.data.views import equal_rows, pair_codes
-from zoo.errors import ZooError
-
-
-def mislabelled(problem: str) -> ZooError:
-    ways = ("--label-column COLUMN", "--pattern '{class}_*'", "--pattern '{class}'")
-    return stop(f"{problem} Are the labels elsewhere?", *ways)
+from suite.data.views import pair_codes
 
 
 def label_names(values: Array) -> Array:
@@ -58,30 +52,15 @@ def read_labels(files: Files, parts: list[Part], source: Array) -> tuple[Array, 
     return np.array([classes.index(name) for name in names])[codes], classes
 
 
-def check_classes(path: str, label: Array, classes: list[str], where: Callable[[int], str]) -> None:
-    """Refuse what no model can be trained and tested on."""
-    if len(classes) == 1:
-        raise mislabelled(f"{path} has only one class, '{classes[0]}'.")
-    if len(lone := np.flatnonzero(np.bincount(label) == 1)):
-        problem = (
-            f"{where(int((label == lone[0]).argmax()))} is the only sample of class '{classes[lone[0]]}'"
-        )
-        others = f" {len(lone):,} of {len(classes):,} classes are so." * (len(lone) > 1)
-        raise mislabelled(f"{problem}, too few to train and test on.{others} Add samples or remove it.")
-
-
-def read_columns(
-    files: Files, parts: list[Part], source: Array, trained: tuple[Array, list[str]] | None
-) -> dict[str, Any]:
-    """The keywords of `Dataset` beside the label. With `trained`, each of those classes needs training rows."""
+def read_columns(files: Files, parts: list[Part], source: Array) -> dict[str, Any]:
+    """The keywords of `Dataset` beside the label."""
     columns: dict[str, Any] = {"group": _ids(parts, "group"), "meta": {}}
     for key in dict.fromkeys(key for part in parts for key in part.columns if key.startswith("meta/")):
         values = gather(parts, [part.columns.get(key, np.nan) for part in parts])
         numeric = values.dtype.kind == "U" and all(number(text) is not None for text in np.unique(values))
         columns["meta"][key[5:]] = as_numbers(values) if numeric or values.dtype.kind == "c" else values
-    if (
-        aspect := _in_all_or_none(files, parts, [p.columns.get("aspect") for p in parts], "angle")
-    ) is not None:
+    aspect = _in_all_or_none(files, parts, [part.columns.get("aspect") for part in parts], "angle")
+    if aspect is not None:
         for row in np.flatnonzero(np.isnan(aspect := as_numbers(aspect)))[:1]:
             raise stop(f"{files.full(source[row])}: '{parts[0].reading.aspect}' is empty or not a number.")
         columns["aspect_deg"] = np.degrees(aspect) if files.recipe.angle_unit == "rad" else aspect
@@ -93,11 +72,7 @@ def read_columns(
     sides = np.array([known.get(word.strip().lower(), word) for word in spellings.tolist()])
     if len(set(sides)) == 1:
         files.note(f"No split: every sample is marked '{sides[0]}'.")
-        return columns
-    if trained and "train" in sides and (lacking := {*trained[0]} - {*trained[0][sides[codes] == "train"]}):
-        problem = f"no training sample has the class {listing(trained[1][n] for n in sorted(lacking))}"
-        raise stop(f"{files.path}: {problem}. Do the files name or number their classes differently?")
-    return columns | {"split": sides[codes]}
+    return columns | {"split": sides[codes] if len(set(sides)) > 1 else None}
 
 
 def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None:
@@ -111,27 +86,12 @@ def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None
     rows = np.array([part.rows for part in parts])
     lowest, highest = (end.reduceat(label, rows.cumsum() - rows) for end in (np.minimum, np.maximum))
     if (matrices := (lowest == highest) & (rows > 1) & [p.name.suffix not in SWEEPS for p in parts]).any():
-        files.note(
-            f"Each of {matrices.sum():,} matrices of one class is taken as a recording, in time order."
-        )
+        files.note(f"Took each of {matrices.sum():,} matrices of one class as a recording, in time order.")
     recorded = np.repeat(matrices, rows)
     if dataset.aspect_deg is None:
         recorded |= recorded_rows(dataset, ~recorded, run)
     ids = np.where(recorded, run, run.max() + 1 + np.arange(len(run)))
     return np.unique(ids, return_inverse=True)[1] if recorded.any() else None
-
-
-def conflicts(files: Files, dataset: Dataset) -> Array:
-    """The samples that are in several classes. That is a stop, unless the recipe drops them."""
-    equal = [equal_rows(values) for values in dataset.modalities.values()]
-    _, first, same = np.unique(pair_codes(equal[0], equal[-1]), return_index=True, return_inverse=True)
-    rows, source = np.flatnonzero(dataset.label != dataset.label[first[same]]), np.asarray(dataset.source)
-    pairs = [f"{source[first[same[row]]]} = {source[row]}" for row in rows.tolist()]
-    if pairs and not files.recipe.drop_conflicts:
-        problem = f"{files.path} has the same sample in different classes: {listing(pairs)}."
-        raise stop(f"{problem} Correct the labels, or leave all these samples out.", "--drop-conflicts")
-    files.note("Left out, as the same sample in different classes", pairs)
-    return np.isin(same, same[rows])
 
 
 def _ids(parts: list[Part], key: str) -> Array | None:
@@ -146,7 +106,5 @@ def _in_all_or_none(files: Files, parts: list[Part], values: list[Any], what: st
     having = {value is not None: part.name.file for part, value in zip(parts, values, strict=True)}
     if len(having) == 2:
         problem = f"{files.full(having[False])} has no {what}, but {files.full(having[True])} has."
-        raise stop(
-            f"{problem} Make them alike, or say how to read them.", "--pattern PATTERN", "--exclude GLOB"
-        )
+        raise stop(f"{problem} Make them alike.", "--pattern PATTERN", "--exclude GLOB")
     return gather(parts, values) if True in having else None

@@ -41,17 +41,14 @@ def sources(parts: Sequence[Part]) -> Array:
     found = []
     for part in parts:
         file = " ".join([part.name.file, *part.reading.fixed.values()])
-        unit, places = (
-            ("row", range(1, part.rows + 1)) if part.lines is None else ("line", part.lines.tolist())
-        )
+        unit = "row" if part.lines is None else "line"
+        places = range(1, part.rows + 1) if part.lines is None else part.lines.tolist()
         found += [f"{file} {unit} {place}" for place in places] if part.rows > 1 else [file]
     return np.array(found)
 
 
 def extract(name: Name, contents: Contents, reading: Reading, labelled: bool = True) -> Part:
-    require(
-        reading.profiles or reading.points, f"The recipe names no profiles or points for {contents.path}."
-    )
+    require(reading.profiles or reading.points, f"The recipe reads no samples from {contents.path}.")
     part = Part(name, reading, {})
     grid = _take_profiles(contents, part) if reading.profiles else contents.table
     part.clouds = _clouds(contents, reading) if reading.points else None
@@ -69,7 +66,7 @@ def extract(name: Name, contents: Contents, reading: Reading, labelled: bool = T
                 problem = f"does not have one value for each of the {part.rows:,} samples"
                 raise ZooError(f"{contents.path}: {described({key: values})} {problem}.")
             part.columns[what] = values.item() if values.size == 1 else values.flatten()
-    part.columns |= reading.fixed
+    part.columns.update(reading.fixed.items())
     return part
 
 
@@ -93,9 +90,7 @@ def _take_profiles(contents: Contents, part: Part) -> Table:
         taken = {column for key in stated for column in grid.positions(key)}
         cells = grid.positions(reading.cell_columns) if reading.cell_columns else part.cells
         part.cells = [column for column in cells if column not in taken]
-        require(
-            part.cells, f"{contents.path} has no range cells left. --cell-columns takes a range, as 3:130."
-        )
+        require(part.cells, f"{contents.path} has no range cells: give --cell-columns FIRST:LAST.")
         hrrp = hrrp[..., as_index(part.cells)]
     part.hrrp, part.width = hrrp, grid.numbers.shape[1]
     return grid
@@ -139,9 +134,7 @@ def _clouds(contents: Contents, reading: Reading) -> list[Array]:
     clouds = [cloud for stack in stacks for cloud in _in_order(path, stack, axes, "sample", "point", "xyz")]
     grid = contents.table if contents.table and reading.points == "*" else Table(path, clouds[0])
     xyz = grid.positions(reading.xyz or "1:3")
-    require(
-        len(xyz) == 3 and clouds[0].dtype.kind in "iuf", f"{path}: --xyz must be three columns of numbers."
-    )
+    require(len(xyz) == 3 and clouds[0].dtype.kind in "iuf", f"{path}: --xyz needs three columns of numbers.")
     return [cloud[:, as_index(xyz)] for cloud in clouds]
 
 

@@ -27,9 +27,7 @@ def merge_polarisations(files: Files, parts: list[Part]) -> list[Part]:
         if missing := listing(channel.upper() for channel in order if channel not in view):
             raise stop(f"{path} has no partner in {missing}. Add it.", f"--channels {order[0].upper()}")
         for other in others:
-            same = (
-                np.array_equal(*(p.columns.get(k, 0) for p in (first, other))) for k in ("label", "split")
-            )
+            same = (np.array_equal(first.columns.get(k), other.columns.get(k)) for k in ("label", "split"))
             if other.hrrp.shape != first.hrrp.shape or not all(same):
                 raise stop(f"{path} and its partner {other.name.file} differ in their shapes or labels.")
         merged.append(replace(first, hrrp=np.concatenate([view[channel].hrrp for channel in order], 1)))
@@ -58,12 +56,11 @@ def pair_clouds(files: Files, profiles: list[Part], clouds: list[Part]) -> list[
     unused, lonely = _by_key(files, clouds, key), []
     for part in profiles:
         part.clouds = part.clouds or unused.pop(key(part), part).clouds
+        path = files.full(part.name.file)
         if not part.clouds:
-            lonely.append(f"{files.full(part.name.file)} has no cloud of the same stem")
+            lonely.append(f"{path} has no cloud of the same stem")
         elif len(part.clouds) != part.rows:
-            raise stop(
-                f"{files.full(part.name.file)} has {part.rows:,} profiles but {len(part.clouds):,} clouds."
-            )
+            raise stop(f"{path} has {part.rows:,} profiles but {len(part.clouds):,} clouds.")
     left = [f"{files.full(p.name.file)} is a cloud with no profile of the same stem" for p in unused.values()]
     if left or lonely:
         problem = f"{', and '.join(left[:1] + lonely[:1])} ({len(left + lonely):,} unpaired in all)."
@@ -77,7 +74,5 @@ def _by_key(files: Files, parts: list[Part], key: Callable[[Part], Any]) -> dict
     found: dict[Any, Part] = {}
     for part in parts:
         if (twin := found.setdefault(key(part), part)) is not part:
-            raise stop(
-                f"{files.full(part.name.file)} and {twin.name.file} are the same view.", "--exclude GLOB"
-            )
+            raise stop(f"{files.full(part.name.file)} and {twin.name.file} are the same view. Remove one.")
     return found

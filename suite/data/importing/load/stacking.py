@@ -29,9 +29,7 @@ def keep_returns(files: Files, path: str, cloud: Array) -> tuple[int, Array]:
         # One point at the origin, within the cloud, is a point like any other.
         if len(rest := cloud[~empty & ~zero]):
             empty |= zero & (zero.sum() > 1 or (rest.min(0) > 0).any() or (rest.max(0) < 0).any())
-        files.note(
-            "Left out the points with no return, NaN or 0, 0, 0", [Path(path).name] * bool(empty.any())
-        )
+        files.note("Left out points with no return (NaN or 0, 0, 0)", [Path(path).name] * bool(empty.any()))
         cloud = cloud[~empty]
     require(len(cloud), f"{path} holds no points.")
     many = len(cloud) > (size or evening.MAX_KEPT_POINTS)
@@ -48,9 +46,7 @@ def transform_sweeps(files: Files, parts: list[Part]) -> None:
         require(3 <= count <= cells, f"{path} has {count:,} frequencies, but needs 3 to {cells:,} (--cells).")
         if (band := part.columns.pop("frequency", None)) is not None:
             require(len(band) == count, f"{path} has {len(band)} frequencies, but sweeps of {count} values.")
-            require(
-                is_ramp(band), f"{path}: the frequencies are not evenly spaced, as the inverse FFT needs."
-            )
+            require(is_ramp(band), f"{path}: the frequencies are not evenly spaced, as an FFT needs.")
             sweeps = sweeps[..., ::-1] if band[0].real > band[-1].real else sweeps
             band = np.sort(band.real) * part.reading.hertz
             told = f"{path} has {count} frequencies from {band[0] / 1e9:g} to {band[-1] / 1e9:g} GHz"
@@ -67,7 +63,7 @@ def transform_sweeps(files: Files, parts: list[Part]) -> None:
 def stack_modalities(files: Files, parts: list[Part], source: Array) -> tuple[dict[str, Any], Array | None]:
     """The keywords of `Samples`, and each profile's own length. The parts give up their profiles."""
     recipe, lengths = files.recipe, None
-    stacked = recipe.model_dump(include={"scale", "cell_size"}) | {"recipe": recipe, "name": files.path}
+    stacked: dict[str, Any] = {"recipe": recipe, "scale": recipe.scale, "cell_size": recipe.cell_size}
     if parts[0].hrrp is not None:
         stacked["hrrp"], lengths = _stack_profiles(files, parts, source)
         stacked["channels"] = recipe.channels if len(recipe.channels) == stacked["hrrp"].shape[1] else None
@@ -77,7 +73,7 @@ def stack_modalities(files: Files, parts: list[Part], source: Array) -> tuple[di
             files.note(f"Clouds of {_span(sizes)} points were resampled to {size:,} (see --points).")
         files.note("Each cloud was centred on its mean.")
         stacked["points"] = evening.stack_clouds(files.path, clouds, size)
-    return stacked | {"source": source}, lengths
+    return stacked | {"name": files.path, "source": source}, lengths
 
 
 def _stack_profiles(files: Files, parts: list[Part], source: Array) -> tuple[Array, Array]:
