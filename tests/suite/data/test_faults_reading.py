@@ -11,7 +11,7 @@ import pytest
 import scipy.io
 
 import suite
-from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.importing import ImportOptions, import_dataset
 from suite.data.recipe import read_recipe
 from suite.simulate.range_profile import range_profiles
 from zoo import ZooError
@@ -124,7 +124,7 @@ def test_matlabs_stack_of_clouds(read, here):
 
 
 def test_survey_coordinates_in_a_large_file():
-    found = import_samples(FAULTS / "survey-v73/clouds.mat").points[0]
+    found = import_dataset(FAULTS / "survey-v73/clouds.mat").dataset.points[0]
     true = np.load(FAULTS / "survey-v73/one_cloud.npy")
     np.testing.assert_allclose(found, true - true.mean(0), atol=1e-5)
 

@@ -136,10 +136,11 @@ def has_envelope(samples: Array) -> bool:
 
 
 def _likeness(matrix: Array) -> float:
-    """The mean correlation of columns that have one sign and scale, as profiles do; -1 for others."""
+    """The mean correlation of columns that have one scale, as profiles do; -1 for others."""
     margin = len(matrix) // 8  # where labels may be
     sample = magnitudes(thinned(matrix[margin : len(matrix) - margin], 4096))
-    if sample.min() < 0 < sample.max() or (spread := sample.std(0)).max() >= 5 * spread.min():
+    centred = sample.min() < 0 < sample.max() and sample.shape[1] <= 6  # as points and their normals are
+    if centred or (spread := sample.std(0)).max() >= 5 * spread.min():
         return -1
     return float(np.corrcoef(sample.T)[np.triu_indices(len(spread), 1)].mean())
 

@@ -147,7 +147,9 @@ def _separate(job: Job, drafts: list[Draft]) -> None:
     doubts = {numbers[j]: v for j, v in unknown.items() if known is None or not same_partition(v, known)}
     if doubts and job.training:
         told = [f"column {n} has {distinct(v)} values, {v.min():g} to {v.max():g}" for n, v in doubts.items()]
-        ways = (f"--angle-column {next(iter(doubts))}", "--label-column N", "--cell-columns FIRST:LAST")
+        column, table = str(next(iter(doubts))), drafts[0].contents().table
+        column = f"{column}:{column}" if table and column in table.names else column  # not that heading
+        ways = (f"--angle-column {column}", "--label-column N", "--cell-columns FIRST:LAST")
         raise drafts[0].stop(f"has columns unlike range cells: {'; '.join(told[:4])}.", *ways)
     for draft in drafts:
         cells, width = (first := draft.first).cells, first.width
@@ -182,9 +184,7 @@ def _label_column(odd: dict[int, Array], unknown: dict[int, Array], job: Job) ->
     repeated = {j: v for j, v in unknown.items() if is_whole(v).all() and distinct(v) <= min(64, len(v) / 2)}
     likely = [j for j, values in repeated.items() if counts_classes(values)]
     if len(unknown) == 1 and not likely:  # even steps would be angles
-        likely = [
-            j for j, v in repeated.items() if distinct(v) <= 32 and set(np.diff(np.unique(v), 2)) != {0}
-        ]
+        likely = [j for j, v in repeated.items() if distinct(v) <= 32 and {*np.diff(np.unique(v), 2)} != {0}]
     return likely if len(likely) == 1 else []
 
 

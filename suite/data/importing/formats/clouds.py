@@ -4,6 +4,7 @@ import io
 import re
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def read_pcd(source: Source) -> Array:
         check_size(source.path, struct.unpack("II", body[:8])[1])
     elif header.data == Encoding.ASCII:
         body = b"\n".join(b" ".join(line.split()) for line in body.splitlines())
-    stream = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+    stream: Any = io.BytesIO(header.compose_header().encode() + body)
     records = PointCloud.from_fileobj(stream).pc_data
     return _whole(source, np.column_stack([records[axis] for axis in "xyz"]), header.points)
 

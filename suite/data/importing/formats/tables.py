@@ -21,6 +21,7 @@ from zoo.errors import ZooError, require
 
 _TOP = 120  # rows that the layout is taken from. pandas takes longer to start than fewer take to convert
 _SPELLED = re.compile(r"[-+]?[\d\s'’]+[.,][\d.,]+\s*\D{0,3}")  # a number with a unit, or oddly grouped
+_ODD_TEXT = re.compile(rf'^({"|".join(COMMENT)})|["\n]')
 
 type Body = tuple[Array, Array, Array]  # the numbers, the columns of text, and each row's line
 
@@ -114,7 +115,8 @@ def _regular_body(source: Source, separator: str, head: Head, texts: list[int]) 
     except (ValueError, KeyError):
         return None
     stray = frame[short].notna().any(axis=None) or frame.iloc[:, width:].notna().any(axis=None)
-    if stray or re.search(r'\n|"', "".join(cells.flat)):
+    seen, headings = set(cells.flat), filter(words, head.row[1])
+    if stray or seen.intersection(headings) or any(map(_ODD_TEXT.search, seen)):
         return None
     frame[texts], rows = 0.0, np.flatnonzero(~short)
     numbers = frame.iloc[:, :width].to_numpy(copy=True)

@@ -40,6 +40,9 @@ def without_conflicts(files: Files, dataset: Dataset) -> Dataset:
     equal = [equal_rows(values) for values in dataset.modalities.values()]
     _, first, same = np.unique(pair_codes(equal[0], equal[-1]), return_index=True, return_inverse=True)
     rows, source = np.flatnonzero(dataset.label != dataset.label[first[same]]), np.asarray(dataset.source)
+    if len(first) == 1:  # leaving them out would settle nothing
+        files.note("Every sample is the same, so no model can tell the classes apart.")
+        return dataset
     pairs = [f"{source[first[same[row]]]} = {source[row]}" for row in rows.tolist()]
     if pairs and not files.recipe.drop_conflicts:
         problem = f"{files.path} has the same sample in different classes: {listing(pairs)}."

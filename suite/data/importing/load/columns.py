@@ -76,7 +76,7 @@ def read_columns(files: Files, parts: list[Part], source: Array) -> dict[str, An
 
 
 def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None:
-    """An id for each recording. A dataset file knows no files or folders, so where they end is stored here."""
+    """An id for each recording. A dataset file knows no files or folders, so their ends are stored here."""
     # A file of several samples is one place, and so is a folder of single ones.
     keys = [(n if p.rows > 1 else p.name.file.rpartition("/")[0], p.name.split) for n, p in enumerate(parts)]
     numbers = {key: place for place, key in enumerate(dict.fromkeys(keys))}

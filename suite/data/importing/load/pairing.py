@@ -26,8 +26,9 @@ def merge_polarisations(files: Files, parts: list[Part]) -> list[Part]:
         path, view = files.full(first.name.file), _by_key(files, [first, *others], lambda p: p.name.channel)
         if missing := listing(channel.upper() for channel in order if channel not in view):
             raise stop(f"{path} has no partner in {missing}. Add it.", f"--channels {order[0].upper()}")
+        kept = first.columns.keys() & {"label", "split"}
         for other in others:
-            same = (np.array_equal(first.columns.get(k), other.columns.get(k)) for k in ("label", "split"))
+            same = (np.array_equal(first.columns[k], other.columns.get(k, 0)) for k in kept)
             if other.hrrp.shape != first.hrrp.shape or not all(same):
                 raise stop(f"{path} and its partner {other.name.file} differ in their shapes or labels.")
         merged.append(replace(first, hrrp=np.concatenate([view[channel].hrrp for channel in order], 1)))

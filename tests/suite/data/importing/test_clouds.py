@@ -113,6 +113,28 @@ def test_clouds_in_a_dictionary(tmp_path):
         assert (dataset.hrrp is not None) == ("x" in arrays)
 
 
+@pytest.mark.parametrize("key", ["CoHH", "counts"])
+def test_whole_profiles_with_a_cell_for_each_point_are_no_mask(key, tmp_path):
+    t, points = synthetic(each=6), np.stack([cloud(48, seed) for seed in range(24)])
+    arrays = {
+        key: np.round(300 * t.hrrp),
+        "points": points,
+        "label": t.label,
+        "mask": (points[..., 0] > 0) * 1,
+    }
+    dataset = import_dataset(save(tmp_path / "a.npz", arrays)).dataset
+    assert np.array_equal(dataset.hrrp[:, 0], arrays[key]) and dataset.points.shape == points.shape
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".xyz", ".pcd"])
+@pytest.mark.parametrize("blank", [0, np.nan])
+def test_points_with_no_return_are_left_out(blank, suffix, tmp_path):
+    beams = np.insert(cloud(20), [3, 3, 17], blank, axis=0)
+    path = write(tmp_path / f"a{suffix}", beams)
+    points = import_samples(path, like=Recipe(points=20)).points[0]
+    np.testing.assert_allclose(points, cloud(20) - cloud(20).mean(0), atol=1e-5)
+
+
 def test_a_few_profiles_in_columns_are_not_taken_for_a_cloud(tmp_path):
     t = synthetic(["F22", "F35"], each=4)
     for index, name in enumerate(t.classes):

@@ -35,6 +35,25 @@ def test_mat_files_are_read_as_loadmat_reads_them(compressed, tmp_path):
         assert array.dtype == theirs[key].dtype and np.array_equal(array, theirs[key])
 
 
+@pytest.mark.parametrize("name", ["remark", "labels"])
+def test_a_matlab_string_is_named_and_the_rest_is_read(name, tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + b"\0" * (-len(content) % 8)
+
+    # SciPy writes no objects. One has its flags, three names, and a matrix that points into MATLAB's store.
+    store = save(tmp_path / "store.mat", {"m": np.zeros(1, np.uint32)}).read_bytes()[128:]
+    names = b"".join(element(1, text.encode()) for text in (name, "MCOS", "string"))
+    path = save(tmp_path / "a.mat", {"x": T.hrrp, "y": T.label})
+    path.write_bytes(path.read_bytes() + element(14, element(6, struct.pack("<II", 17, 0)) + names + store))
+    if name == "labels":
+        with pytest.raises(ZooError, match=r"'labels' is an object.*cellstr"):
+            import_dataset(path)
+    else:
+        imported = import_dataset(path)
+        writers.assert_same(imported.dataset, T, "")
+        assert "Not read, being objects and not arrays: remark." in imported.notes
+
+
 def test_mat_version_4_and_arrays_of_structs(tmp_path):
     scipy.io.savemat(tmp_path / "old.mat", {"x": T.hrrp, "y": T.label * 1.0}, format="4")
     writers.assert_same(import_dataset(tmp_path / "old.mat").dataset, T, "")

@@ -89,6 +89,16 @@ def test_angles_in_paths(stem, angles, tmp_path):
     assert sorted(dataset.aspect_deg) == sorted(2 * angles)
 
 
+def test_elevations_in_paths_are_further_columns_or_the_aspect_on_request(tmp_path):
+    for row, (c, el, az) in enumerate((c, el, az) for c in ("F22", "F35") for el in (5, 15) for az in (0, 9)):
+        save(tmp_path / f"el{el}" / f"{c}_az{az}.npy", T.hrrp[row])
+    azimuths, elevations = [0, 9] * 4, [5] * 4 + [15] * 4
+    dataset = read(tmp_path)
+    assert dataset.aspect_deg.tolist() == azimuths and dataset.meta["el"].tolist() == elevations
+    dataset = read(tmp_path, angle_column="el")
+    assert dataset.aspect_deg.tolist() == elevations and dataset.meta["az"].tolist() == azimuths
+
+
 @pytest.mark.parametrize(
     ("stem", "pattern"),
     [

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from suite.data.importing import ImportOptions, import_dataset, import_samples
+from suite.data.importing.formats import tables
 from suite.data.recipe import Recipe
 from tests.suite.data.importing.writers import assert_same, frame, synthetic
 from zoo.errors import ZooError
@@ -70,6 +71,61 @@ def test_numbered_headings_are_not_a_sample(tmp_path):
     table = pd.DataFrame(np.column_stack([T.hrrp, T.label]))
     assert_same(read(tmp_path, table.to_csv(index=False)), T, "")
     assert_same(read(tmp_path, table.to_csv()), T, "")
+
+
+def test_an_option_means_a_numbered_heading_and_a_recipe_the_position(tmp_path):
+    text = pd.DataFrame(np.column_stack([T.aspect, T.label, T.hrrp])).to_csv(index=False)
+    with pytest.raises(ZooError, match=r"column 1 has.*--angle-column 1:1"):
+        read(tmp_path, text)
+    assert_same(read(tmp_path, text, angle_column="1:1"), T, "aspect")
+    dataset = read(tmp_path, text, angle_column=0, label_column=1)
+    assert_same(dataset, T, "aspect")
+    assert dataset.recipe.files[0].label == "2"
+
+
+@pytest.mark.parametrize("headed", [False, True])
+@pytest.mark.parametrize("spelling", ["{},0", "{}.0", "{}.000e+00", "({}+0j)"])
+def test_whole_labels_as_programs_write_them(spelling, headed, tmp_path):
+    table = CELLS.assign(label=[spelling.format(n) for n in T.label])
+    text = table.to_csv(sep=";", decimal="," if "," in spelling else ".", header=headed, index=False)
+    assert read(tmp_path, text).classes == ["0", "1", "2", "3"]
+
+
+LONG = synthetic(["NA", "None", "007", "1.10"], each=40, cells=24)
+LONG_CSV = frame(LONG).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "regular", "lines"),
+    [
+        (LONG_CSV, True, (2, 161)),
+        ("\ufeffTitle\n\n" + LONG_CSV.replace("\n", ",\r\n") + "\n", True, (4, 163)),
+        (LONG_CSV.replace("\n", "\r"), True, (2, 161)),
+        (LONG_CSV.replace("\n007", "\n\n007", 1), True, (2, 162)),
+        (frame(LONG).to_csv(sep=";", decimal=",", index=False), True, (2, 161)),
+        (LONG_CSV.replace(",", "  "), True, (2, 161)),
+        ('"A title\nof two lines"\n' + LONG_CSV, False, (4, 163)),
+        (frame(LONG).assign(note=["two\nlines"] + [""] * 159).to_csv(index=False), False, (2, 162)),
+        (LONG_CSV.replace("\n1.10", "\n# a comment\n1.10", 1), False, (2, 162)),
+        (LONG_CSV.replace("\n1.10", f"\n{LONG_CSV.splitlines()[0]}\n1.10", 1), False, (2, 162)),
+        (LONG_CSV + "END\n", False, (2, 161)),
+    ],
+    ids=range(11),
+)
+def test_long_tables_go_through_pandas_where_they_are_regular(text, regular, lines, tmp_path, monkeypatch):
+    if regular:
+        monkeypatch.delattr(tables, "_any_body")
+    dataset = read(tmp_path, text)
+    assert_same(dataset, LONG, "names aspect")
+    assert dataset.source[[0, -1]].tolist() == [f"t.csv line {line}" for line in lines]
+
+
+@pytest.mark.parametrize(("end", "message"), [("", "25 values"), (",1,2", "27 values"), (",x", "'x'")])
+def test_bad_rows_of_long_tables_are_named(end, message, tmp_path):
+    lines = LONG_CSV.splitlines()
+    lines[150] = lines[150].rpartition(",")[0] + end
+    with pytest.raises(ZooError, match=rf"line 151.*{message}"):
+        read(tmp_path, "\n".join(lines))
 
 
 def test_encodings(tmp_path):
