@@ -111,9 +111,10 @@ def _holds_sweeps(draft: Draft) -> bool:
     if reading.frequency and contents.get(reading.frequency).size != hrrp.shape[2]:
         reading.frequency = None  # a value for each sample
     signs = (hrrp.dtype.kind == "c") + bool(contents.table) if reading.frequency else 0
-    sweeps = draft.suffix in SWEEPS or signs == 2 or job.options.domain == "frequency"
+    stated = "frequency" if draft.suffix in SWEEPS else job.options.domain
+    sweeps = stated == "frequency" if stated else signs == 2
     ranged = "range" in map(role, contents.arrays) or role(reading.profiles[0]) == "profile"
-    if signs and not (sweeps or job.options.domain or ranged):
+    if signs and not (sweeps or stated or ranged):
         if not job.like.cells:
             problem = f"has values beside the frequencies '{reading.frequency}': sweeps, or range profiles?"
             raise draft.stop(problem, "--domain frequency", "--domain range")

@@ -168,7 +168,7 @@ def _numbers(cells: Array, decimal_comma: bool, plain: bool) -> tuple[Array, Arr
 def _check_words(table: Table, column: int, wrong: Array) -> None:
     """Refuse a column of cells with a stray word in it, which would otherwise pass for a column of text."""
     name, cells, width = table.names[column], table.typed[column], len(table.names)
-    if re.search(r"(?i)\d|^[xyz]?$", name) or role(name) in ("profile", "cells") or width <= 2:
+    if re.search(r"(?i)\d|^[xyz]?$", name) or role(name) in ("profile", "cells", "frequency") or width <= 2:
         fractions = (table.numbers[:, column].real % 1 > 0).any()
         stray = wrong.sum() == distinct(cells[wrong]) < distinct(cells[~wrong])
         spelled = all(map(_SPELLED.fullmatch, cells[wrong][:20]))

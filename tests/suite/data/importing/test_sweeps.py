@@ -103,6 +103,21 @@ def test_sweeps_in_arrays(tmp_path):
     np.testing.assert_allclose(hrrp, range_profiles(sweeps, 512), atol=1e-6)
 
 
+def test_an_analysers_table(tmp_path):
+    path, sweep = tmp_path / "a.csv", scatterer(200)
+    text = "Freq(Hz),S21(REAL),S21(IMAG)\n" + "".join(
+        map("{},{},{}\n".format, FREQUENCIES, sweep.real, sweep.imag)
+    )
+    path.write_text(text)
+    assert import_samples(path).hrrp.argmax() == 200
+    np.testing.assert_allclose(
+        import_samples(path, ImportOptions(domain="range")).hrrp[0, 0], sweep, atol=1e-6
+    )
+    path.write_text(text.replace("\n4000000000.0", "\nabout 4 GHz"))
+    with pytest.raises(ZooError, match="line 2, column 1: 'about 4 GHz' is not a number"):
+        import_samples(path)
+
+
 WHOLE_FFE, WHOLE_S1P = ffe([0, 1], np.stack([scatterer(200)] * 2)), touchstone(scatterer(200))
 
 
