@@ -22,12 +22,12 @@ from pydantic import ValidationError
 from suite.data.recipe import Guard
 from suite.runs.records import FORMAT, Record
 from suite.runs.reproduce import bench_command
-from suite.runtime.files import DEFAULT_RESULTS, Location, atomic_file, flush_to_disk
+from suite.runtime.files import DEFAULT_RESULTS, RECORD, Location, atomic_file, flush_to_disk
 from suite.runtime.presence import present, running, suspended
 from suite.runtime.progress import console
 from zoo.errors import ZooError, require
 
-RECORD, PREDICTIONS, WEIGHTS = "record.json", "predictions.npy", "weights.safetensors"
+PREDICTIONS, WEIGHTS = "predictions.npy", "weights.safetensors"
 SEEN, SKETCHES = "seen.bin", "sketches.npy"
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from zoo.errors import require
 
 DEFAULT_RESULTS = Path("zoo-runs")
+RECORD = "record.json"  # the file that makes a folder a run
 Location = str | os.PathLike[str]
 
 

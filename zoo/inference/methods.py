@@ -106,10 +106,14 @@ def captured(inputs: Inputs, call: Callable[[], Tensor], device: torch.device) -
 
 def _on_fixed_tensors(fixed: Inputs, run: Callable[[], None], output: Tensor, keep: Any = None) -> Runner:
     """`keep` holds memory that `run` uses by its address alone."""
-    lock = threading.Lock()
+    lock, last = threading.Lock(), torch.cuda.current_stream(output.device) if output.is_cuda else None
 
     def runner(_keep: Any = keep, /, **inputs: Tensor) -> Tensor:
+        nonlocal last
         with lock:
+            if last is not None and (stream := torch.cuda.current_stream(last.device_index)) != last:
+                stream.wait_stream(last)  # where the call before may still be using the fixed tensors
+                last = stream
             for key, x in inputs.items():
                 fixed[key].copy_(x)
             run()

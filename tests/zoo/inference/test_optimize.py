@@ -214,3 +214,19 @@ def test_each_method_works_on_a_gpu(method, always_faster):
     fast = zoo.optimize(model, **sample(device="cuda"), methods=[method])
     assert fast.method == method, fast.report
     assert_close(fast(**inputs), model(**inputs).detach(), rtol=1e-2, atol=1e-3)
+
+
+@pytest.mark.cuda
+def test_calls_from_two_streams_take_turns():
+    def slow(x):
+        torch.cuda._sleep(2**24)
+        return x + 1
+
+    inputs, found = torch.arange(4.0, device="cuda"), []
+    runner = methods.cuda_graph(slow, {"x": inputs[0]})
+    torch.cuda.synchronize()
+    for x in inputs:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            found.append(runner(x=x))
+    torch.cuda.synchronize()
+    assert torch.stack(found).tolist() == [1, 2, 3, 4]

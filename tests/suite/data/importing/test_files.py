@@ -11,9 +11,8 @@ import pytest
 import scipy.io
 
 from suite.data.importing import import_dataset, import_samples
-from suite.data.importing.formats import READERS
+from suite.data.importing.formats import READERS, read_file
 from suite.data.importing.formats.contents import Source
-from suite.data.importing.formats.matlab import read_mat
 from suite.data.importing.notes import Notes
 from suite.data.recipe import Recipe
 from tests.suite.data.importing import writers
@@ -30,10 +29,29 @@ def test_mat_files_are_read_as_loadmat_reads_them(compressed, tmp_path):
         for shape in ((1, 1), (7, 5), (2, 3, 5), (170, 90), (0, 0)):
             arrays[f"{kind}_{len(arrays)}"] = random.uniform(0, 100, shape).astype(kind)
     scipy.io.savemat(path := tmp_path / "a.mat", arrays, do_compression=compressed)
-    ours, theirs = read_mat(Source(str(path), Recipe(), Notes())).arrays, scipy.io.loadmat(path)
+    ours, theirs = read_file(Source(str(path), Recipe(), Notes())).arrays, scipy.io.loadmat(path)
     assert ours.keys() == arrays.keys()
     for key, array in ours.items():
         assert array.dtype == theirs[key].dtype and np.array_equal(array, theirs[key])
+
+
+@pytest.mark.parametrize("name", ["remark", "labels"])
+def test_a_matlab_string_is_named_and_the_rest_is_read(name, tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + b"\0" * (-len(content) % 8)
+
+    # SciPy writes no objects. One has its flags, three names, and a matrix that points into MATLAB's store.
+    store = save(tmp_path / "store.mat", {"m": np.zeros(1, np.uint32)}).read_bytes()[128:]
+    names = b"".join(element(1, text.encode()) for text in (name, "MCOS", "string"))
+    path = save(tmp_path / "a.mat", {"x": T.hrrp, "y": T.label})
+    path.write_bytes(path.read_bytes() + element(14, element(6, struct.pack("<II", 17, 0)) + names + store))
+    if name == "labels":
+        with pytest.raises(ZooError, match=r"'labels' is an object.*cellstr"):
+            import_dataset(path)
+    else:
+        imported = import_dataset(path)
+        writers.assert_same(imported.dataset, T, "")
+        assert "Not read, being objects and not arrays: remark." in imported.notes
 
 
 def test_mat_version_4_and_arrays_of_structs(tmp_path):
