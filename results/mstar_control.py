@@ -1,9 +1,7 @@
 """How much of a class the background of the MSTAR profiles gives away: a random forest on their ends alone.
 
-python -m results.mstar_control mstar_hrrp.npz
+python -m results.mstar_control
 """
-
-import sys
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -14,7 +12,7 @@ from suite.data.splits import make_split
 END = 24  # cells
 
 if __name__ == "__main__":
-    data = suite.load_dataset(sys.argv[1])
+    data = suite.load_dataset("mstar")
     ends = np.delete(data.hrrp[:, 0], np.s_[END:-END], axis=1)
     for name in ("angle:9", "angle:45", "angle:90"):
         split = make_split(data, name)

@@ -100,7 +100,7 @@ def missing_modality(rows: list[Row]) -> str:
 def mstar(rows: list[Row]) -> str:
     splits = ("angle:9", "angle:45", "angle:90")
     lines = [
-        [f"`{name}`", *map(score, find(rows, "mstar_hrrp", name, "robust", splits))]
+        [f"`{name}`", *map(score, find(rows, "mstar", name, "robust", splits))]
         for name in ("echo-net", "pca-svm", "template")
     ]
     return table(["accuracy %", *splits], lines)

@@ -8,7 +8,7 @@ Importing it loads no torch: each name below is imported on first use.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from suite import simulate, train  # noqa: F401  (they register the built-in datasets and protocols)
+from suite import data, simulate, train  # noqa: F401  (they register the built-in datasets and protocols)
 
 if TYPE_CHECKING:
     from suite.data.dataset import Dataset as Dataset

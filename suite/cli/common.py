@@ -39,6 +39,10 @@ Plugins = Annotated[
     list[Path] | None, Option("--plugin", help="A file that registers things.", metavar="FILE.py")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+By = Annotated[
+    list[str] | None,
+    Option(help="Break accuracy down by this meta column, or aspect_deg. May be repeated.", metavar="COLUMN"),
+]
 Optimize = Annotated[bool, Option("--optimize", help="Also measure the latency through zoo.optimize.")]
 Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 

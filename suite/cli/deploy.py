@@ -13,6 +13,7 @@ from typer import Argument, Option
 import suite
 from suite.cli.common import (
     AsJson,
+    By,
     Device,
     Independent,
     Overwrite,
@@ -102,8 +103,11 @@ def _write_json(rows: list[dict[str, Any]], file: IO[str]) -> None:
 @with_import_options
 def evaluate(
     run: RunName,
-    data: Annotated[str, Option(help="A dataset's name, or a path to labelled data.")],
     options: Any,
+    data: Annotated[
+        str | None, Option(help="A dataset's name, or a path to labelled data. By default, the run's own.")
+    ] = None,
+    by: By = None,
     split: Annotated[str | None, Option(help="Score this split's test side only, not all rows.")] = None,
     all_rows: Annotated[bool, Option("--all", help="Also score samples that the run learnt from.")] = False,
     independent: Independent = False,
@@ -112,11 +116,15 @@ def evaluate(
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a trained run on other data, matching classes by name."""
+    """Score a trained run on its own test rows, or on other data, matching classes by name."""
+    from suite.measure.breakdown import BinScore
+    from suite.report.columns import bins_table, interval_text, percent
+
     with working(plugin):
         found = suite.evaluate(
             run,
             data,
+            by=by,
             split=split,
             all_rows=all_rows,
             independent=independent,
@@ -127,23 +135,19 @@ def evaluate(
     if as_json:
         return print_json(found)
     cells = [
-        [
-            name,
-            f"{100 * value:.1f}",
-            "[{:.1f}, {:.1f}]".format(*(100 * end for end in found["intervals"][name])),
-        ]
+        [name, percent(value), interval_text(found["intervals"][name])]
         for name, value in found["metrics"].items()
     ]
     recalls = zip(found["classes"], found["class_recall"], strict=True)
-    cells += [
-        [f"recall of {name}", f"{100 * recall:.1f}", ""] for name, recall in recalls if recall is not None
-    ]
+    cells += [[f"recall of {name}", percent(recall), ""] for name, recall in recalls if recall is not None]
     side = f" on the test side of {found['split']}" if found["split"] else ""
     title = f"Run {found['run']} on {found['data']}: {found['samples']:,} samples{side}"
     notes = [f"Left out: {found['left_out']:,} that the run learnt from. --all scores them too."] * (
         found["left_out"] > 0
     )
     print_table(Table(title, ["", "%", "95% interval"], cells, notes, text_columns=1))
+    for column, bins in found.get("by", {}).items():
+        print_table(bins_table(column, map(BinScore.model_validate, bins)))
 
 
 def export(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from suite.cli.common import AsJson, Results
+from suite.cli.common import AsJson, By, Plugins, Results, working
 from suite.runtime.files import DEFAULT_RESULTS, atomic_file, check_writable
 from suite.runtime.progress import console
 from zoo.errors import require, unknown
@@ -28,6 +28,10 @@ def leaderboard(
     pivot: Annotated[bool, Option("--pivot", help="A line for each model, a column for each split.")] = False,
     metric: Annotated[str, Option(help="The pivot's score: accuracy, f1, precision or recall.")] = "accuracy",
     recall: Annotated[bool, Option("--recall", help="Add each class's recall.")] = False,
+    by: By = None,
+    meta_from: Annotated[
+        str | None, Option(help="The runs' data, for --by, if it has moved.", metavar="DATA")
+    ] = None,
     papers: Annotated[bool, Option("--papers", help="Set the papers' own figures beside ours.")] = False,
     device: Annotated[
         str | None, Option(help="Show latencies from the device with this in its name.")
@@ -39,6 +43,7 @@ def leaderboard(
     pc: Annotated[Values, _filter("Only this point encoder, or none.")] = None,
     fuse: Annotated[Values, _filter("Only this fuser, or none.")] = None,
     force: Annotated[bool, Option("--force", help="Replace --out even if it is no leaderboard.")] = False,
+    plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the stored runs."""
@@ -61,7 +66,8 @@ def leaderboard(
         check_writable(out, force)
     filters = {"data": data, "split": split, "protocol": protocol, "hrrp": hrrp, "pc": pc, "fuse": fuse}
     with collector_paused():
-        boards = read_boards(results, filters, device)
+        with working(plugin):
+            boards = read_boards(results, filters, device, by, meta_from)
         require(boards, f"{results} holds no runs that can be read. Run `zoo bench` first.")
         report = Report(boards, pivot, metric, recall, papers)
         if out:

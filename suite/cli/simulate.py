@@ -1,7 +1,9 @@
 """`zoo data rcs` and `zoo data simulate`."""
 
+import math
+from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,21 +11,62 @@ from suite.runtime.files import check_writable
 from suite.runtime.progress import console, progress
 from zoo.errors import require
 
+_MOST_STEPS = 36_001
+
 
 def rcs(
-    profile: Annotated[str, typer.Option(help='Corners ρ,z in metres: "0,0 0.15,0 0.15,0.6 0,0.6".')],
-    freq: Annotated[list[float], typer.Option(help="Frequency in hertz, such as 4e9. Repeat it for more.")],
+    freq: Annotated[list[str], typer.Option(help="Hertz, such as 4e9, or FIRST:LAST:STEP. May be repeated.")],
+    profile: Annotated[
+        str | None, typer.Option(help='A body of revolution, as corners ρ,z in metres: "0,0 0.15,0 0,0.6".')
+    ] = None,
+    mesh: Annotated[Path | None, typer.Option(help="An STL, OBJ, PLY, OFF or glTF file.")] = None,
+    theta: Annotated[str, typer.Option(help="Degrees from +z: a number, or FIRST:LAST:STEP.")] = "0:180:1",
+    phi: Annotated[
+        str | None, typer.Option(help="For a mesh, degrees from +x toward +y. Default: 0.")
+    ] = None,
+    scale: Annotated[float | None, typer.Option(help="The metres in a unit of the mesh. Default: 1.")] = None,
 ) -> None:
-    """Print a conducting body of revolution's complex echo as CSV, for aspects of 0 to 180°."""
-    from suite.simulate.mom.solve import scattering
+    """Print a conducting target's complex echo as CSV."""
+    import numpy as np
 
-    aspects = range(181)
-    with progress("Solving", len(freq)) as advance:
-        echoes = scattering(profile, freq, aspects, advance=advance)
-    print("frequency_hz,theta_deg,s_vv_re,s_vv_im,s_hh_re,s_hh_im")
-    for column, frequency in enumerate(freq):
-        for aspect, (vv, hh) in zip(aspects, echoes[..., column], strict=True):
-            print(f"{frequency:.15g},{aspect},{vv.real:.6e},{vv.imag:.6e},{hh.real:.6e},{hh.imag:.6e}")
+    require((profile is None) != (mesh is None), "Give either --profile or --mesh.")
+    require(mesh or (phi is None and scale is None), "--phi and --scale belong to --mesh.")
+    frequencies = np.concatenate([_values("--freq", text) for text in freq])
+    angles = {"theta_deg": _values("--theta", theta)}
+    if mesh:
+        from suite.simulate.rays.solve import mesh_scattering
+
+        angles["phi_deg"] = _values("--phi", phi or "0")
+        grid = np.meshgrid(*angles.values(), indexing="ij", sparse=True)
+        with progress("Solving", np.broadcast(*grid).size) as advance:
+            echoes = mesh_scattering(
+                mesh, frequencies, *grid, scale=1 if scale is None else scale, advance=advance
+            )
+    else:
+        from suite.simulate.mom.solve import scattering
+
+        with progress("Solving", len(frequencies)) as advance:
+            echoes = scattering(str(profile), frequencies, angles["theta_deg"], advance=advance)
+    print(f"frequency_hz,{','.join(angles)},s_vv_re,s_vv_im,s_hh_re,s_hh_im")
+    amplitudes = np.moveaxis(echoes, -1, 0).reshape(-1, 2)
+    for place, (vv, hh) in zip(product(frequencies, *angles.values()), amplitudes, strict=True):
+        parts = (f"{part:.6e}" for part in (vv.real, vv.imag, hh.real, hh.imag))
+        print(*(f"{number:.15g}" for number in place), *parts, sep=",")
+
+
+def _values(option: str, text: str) -> Any:
+    from suite.simulate.description import steps
+
+    try:
+        numbers = [float(part) for part in text.split(":")]
+    except ValueError:
+        numbers = []
+    require(
+        len(numbers) in (1, 3) and all(map(math.isfinite, numbers)) and min(numbers[2:], default=1) > 0,
+        f"{option} takes a number, or FIRST:LAST:STEP with a step above 0, not '{text}'.",
+    )
+    first, last, step = numbers if len(numbers) == 3 else (*numbers, *numbers, 1)
+    return steps(first, last, step, _MOST_STEPS).round(9)
 
 
 def simulate(
@@ -33,7 +76,7 @@ def simulate(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the dataset file if it exists.")] = False,
 ) -> None:
-    """Make a dataset of range profiles and LiDAR clouds from your own bodies of revolution."""
+    """Make a dataset of range profiles and LiDAR clouds from your own meshes or bodies of revolution."""
     from suite.data.npz import save_dataset
     from suite.simulate import bodies
 

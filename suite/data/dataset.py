@@ -1,7 +1,7 @@
 """The dataset in memory: samples, with their labels and what else is known of each."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ class Dataset(Samples):
     `symmetric` says that equal rows are separate views of a symmetric target, not copies. `meta` holds any
     further columns by name. The other keywords are those of `Samples`.
     """
+
+    mesh_of: Callable[[int], NDArray[Any]] | None = None  # the triangles (F, 3, 3) of a `group`'s target
+    _stands_for: Mapping[str, str] = {}
 
     def __init__(
         self,
@@ -92,7 +95,11 @@ class Dataset(Samples):
             digest.update(array.reshape(-1).view(np.uint8).data)
         if self.hrrp is not None and self.scale != infer_scale(self.hrrp):  # else the values say it already
             digest.update(f"scale {self.scale}".encode())
-        return digest.hexdigest()[:16]
+        return self._stands_for.get(exact := digest.hexdigest()[:16], exact)
+
+    def stand_for(self, digest: str) -> None:
+        """Take the hash of data that differs only by rounding, while the contents stay as they are."""
+        self._stands_for = {self.digest(): digest}
 
     def _labels(self, label: NDArray[Any], classes: Any) -> tuple[NDArray[np.int64], list[str]]:
         if label.dtype.kind in "bf":

@@ -9,7 +9,12 @@ LIGHT_SPEED = 299_792_458.0
 
 
 def range_profiles(sweeps: ArrayLike, cells: int) -> NDArray[np.float64]:
-    """Complex sweeps (..., F), evenly spaced in rising frequency -> magnitudes (..., cells).
+    """Complex sweeps (..., F), evenly spaced in rising frequency -> magnitudes (..., cells)."""
+    return np.abs(complex_profiles(sweeps, cells))
+
+
+def complex_profiles(sweeps: ArrayLike, cells: int) -> NDArray[np.complex128]:
+    """`range_profiles` with their phase.
 
     Time runs as exp(+jωt). The phase centre lands in cell `cells // 2` and what is nearer to the radar
     in lower cells; the cells span c / (2 · step). A point scatterer's peak is its amplitude.
@@ -20,4 +25,4 @@ def range_profiles(sweeps: ArrayLike, cells: int) -> NDArray[np.float64]:
     require(cells >= count, f"{count} frequencies need at least {count} cells, not {cells}.")
     window = np.hamming(count)
     echoes = np.fft.ifft(sweeps * (window / window.sum()), cells, norm="forward")
-    return np.abs(np.fft.fftshift(echoes, axes=-1))
+    return np.fft.fftshift(echoes, axes=-1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from suite.data.columns import column_of
 from suite.data.dataset import Dataset
 from suite.data.importing import ImportOptions
 from suite.data.loading import DataSource
@@ -12,6 +13,8 @@ from suite.data.samples import Samples
 from suite.data.splits import Splitter
 from suite.data.views import Index
 from suite.deploy.new_data import answers, class_numbers, learnt_from, read_labelled, read_samples
+from suite.measure.breakdown import Columns, bin_scores, binned, column_names
+from suite.runs.locations import data_of
 from suite.runs.store import Predictions, RunReference, Store
 from suite.runs.test import score
 from suite.runs.trained import restore
@@ -52,8 +55,9 @@ def predict(
 
 def evaluate(
     run: RunReference,
-    data: DataSource,
+    data: DataSource | None = None,
     *,
+    by: Columns = None,
     split: str | None = None,
     all_rows: bool = False,
     independent: bool = False,
@@ -64,11 +68,13 @@ def evaluate(
     """Score a run on `data`, or on the test side of its `split`, matching classes by name.
 
     Samples that the run was trained or chosen on, and copies of them, are left out unless `all_rows` is set.
-    With `independent`, only exact copies are.
+    With `independent`, only exact copies are. Without `data`, it is the run's own. `by` names `meta` columns,
+    or `aspect_deg`, to break the accuracy down by.
     """
     stored, chosen, options = Store(results).locate(run), pick_device(device), options or ImportOptions()
     record, model = stored.record, restore(stored)
-    dataset = read_labelled(stored, model, data, options)
+    dataset = read_labelled(stored, model, data_of(record) if data is None else data, options)
+    columns = {name: column_of(dataset, name) for name in column_names(by)}
     own = not all_rows and split in (None, record.split) and dataset.digest() == record.config.data_hash
     if own:
         test = stored.predictions()
@@ -86,8 +92,11 @@ def evaluate(
     else:
         rows, view = np.arange(len(dataset)), Splitter(dataset, independent).views()
     offered, label = len(rows), _matched_labels(dataset, rows, model.classes)
+    # Binned before any row is left out, so that runs that learnt from different rows get the same edges.
+    bins = {name: binned(name, values[rows]) for name, values in columns.items()}
     if not all_rows and not own:
-        rows = rows[~learnt_from(stored, model, dataset, independent)[rows]]
+        fresh = ~learnt_from(stored, model, dataset, independent)[rows]
+        rows, bins = rows[fresh], {name: column.of_rows(fresh) for name, column in bins.items()}
         require(
             len(rows),
             f"Run {record.id} learnt from every sample of {dataset.name}, or from copies of them. --all "
@@ -95,10 +104,16 @@ def evaluate(
         )
     predictions = Predictions(rows, label[rows], view[rows], answers(model, dataset, rows, chosen))
     described = {"run": record.id, "model": record.model.model_dump(), "data": dataset.name, "split": split}
+    scored = predictions.label, predictions.predicted, predictions.view
+    broken_down = {
+        name: [each.model_dump(mode="json") for each in bin_scores(column, *scored)]
+        for name, column in bins.items()
+    }
     return (
         described
         | {"samples": len(rows), "left_out": offered - len(rows)}
         | score(predictions, model.classes)
+        | ({"by": broken_down} if broken_down else {})
     )
 
 

@@ -24,6 +24,7 @@ class Exam(NamedTuple):
     digest: str
     label: Labels
     view: Labels
+    rows: Labels  # in the dataset
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,10 @@ def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
     )
     if not whole:
         raise Unreadable(f"{run.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree.")
-    key = label.tobytes() + view.tobytes()
+    key = label.tobytes() + view.tobytes() + test.index.tobytes()
     if key not in exams:  # the views' own numbers depend on the copies among the training rows too
         digest = hashlib.sha256(label.tobytes() + ranks(view).astype(view.dtype).tobytes()).hexdigest()
-        exams[key] = Exam(digest, label.copy(), view.copy())
+        exams[key] = Exam(digest, label.copy(), view.copy(), test.index.copy())
     setting, code = _keys(record.config.model_dump_json())
     specs = spec_key(record.model.hrrp, record.model.pc, record.model.fuse)
     return Scored(record, exams[key], predicted, f"{setting} {classes}", f"{code} {specs}")

@@ -1,9 +1,10 @@
 """The columns, marks and notes of a board, the same in every format."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from suite.measure.figures import Cost
+from suite.measure.breakdown import BinScore
+from suite.measure.figures import Cost, Interval
 from suite.report.rows import Board, Row
 from suite.report.table import Table
 
@@ -11,6 +12,7 @@ NOT_MEASURED = "–"
 TIED, UNTESTED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "?", "↑", "*", "+", "!"
 MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the architecture's textbook form."
 CONTENDED_NOTE = f"{CONTENDED} too slow: the machine was busy. zoo profile measures again."
+SPREAD_NOTE = "± standard deviation over seeds."
 _MOST_NAMED = 5
 
 
@@ -37,6 +39,42 @@ def board_table(board: Board, recall: bool = False) -> Table:
     return Table(board.title, header + costs, cells, board_notes(board), bold=best)
 
 
+def breakdown_tables(board: Board) -> list[Table]:
+    """For each column that the board is broken down by: a line for each row, a column for each bin."""
+    tables = []
+    for column, bins in board.rows[0].by.items():
+        cells = [
+            ["Test samples", "", *(f"{each.samples:,}" for each in bins)],
+            ["Test views", "", *(f"{each.views:,}" for each in bins)],
+            *([row.name, str(row.seeds), *map(_bin_text, row.by[column])] for row in board.rows),
+        ]
+        notes = ["Brackets: 95% interval over the bin's test views."]
+        notes += [SPREAD_NOTE] * any(row.spread for row in board.rows)
+        header = ["Model", "Seeds", *(each.bin for each in bins)]
+        tables.append(Table(f"{board.title}: accuracy % by {column}", header, cells, notes, text_columns=1))
+    return tables
+
+
+def bins_table(column: str, bins: Iterable[BinScore]) -> Table:
+    """One run's breakdown, with a line for each bin."""
+    cells = [
+        [
+            each.bin,
+            f"{each.samples:,}",
+            f"{each.views:,}",
+            percent(each.accuracy),
+            interval_text(each.interval),
+        ]
+        for each in bins
+    ]
+    header = [column, "Samples", "Views", "Accuracy %", "95% interval"]
+    return Table(f"Accuracy by {column}", header, cells, [], text_columns=1)
+
+
+def _bin_text(score: BinScore) -> str:
+    return f"{_with_spread(score.accuracy, score.spread)} {interval_text(score.interval)}"
+
+
 def tie_mark(row: Row, board: Board) -> str:
     return "" if row is board.rows[0] else {True: TIED, False: "", None: UNTESTED}[row.tied_with_best]
 
@@ -59,7 +97,7 @@ def score_notes(boards: Sequence[Board]) -> list[str]:
     others = [row for board in boards for row in board.rows[1:]]
     names = [row.name for row in rows] + [name for board in boards for name in (board.data, board.split)]
     notes = {
-        "± standard deviation over seeds.": any(row.spread for row in rows),
+        SPREAD_NOTE: any(row.spread for row in rows),
         f"{TIED} accuracy cannot be told from the best (paired test, 5% level).": any(
             row.tied_with_best for row in others
         ),
@@ -97,12 +135,19 @@ def percent(share: float | None) -> str:
 
 
 def mean_text(row: Row, metric: str) -> str:
-    return percent(row.metrics[metric]) + (f" ± {percent(row.spread[metric])}" if row.spread else "")
+    return _with_spread(row.metrics[metric], row.spread[metric] if row.spread else None)
+
+
+def _with_spread(mean: float, spread: float | None) -> str:
+    return percent(mean) + ("" if spread is None else f" ± {percent(spread)}")
+
+
+def interval_text(interval: Interval) -> str:
+    return f"[{percent(interval[0])}, {percent(interval[1])}]"
 
 
 def score_text(row: Row, metric: str) -> str:
-    low, high = row.intervals[metric]
-    return f"{mean_text(row, metric)} [{percent(low)}, {percent(high)}]"
+    return f"{mean_text(row, metric)} {interval_text(row.intervals[metric])}"
 
 
 def cost_header(costs: Sequence[Cost]) -> list[str]:

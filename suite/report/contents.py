@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from suite.report.columns import board_table
+from suite.report.columns import board_table, breakdown_tables
 from suite.report.papers import paper_tables
 from suite.report.pivot import make_pivots, pivot_table
 from suite.report.rows import Board
@@ -25,4 +25,7 @@ class Report:
             tables = [pivot_table(pivot, self.metric) for pivot in pivots]
         else:
             tables = [board_table(board, self.recall) for board in self.boards]
-        return tables + (paper_tables(pivots) if self.papers else [])
+        return tables + self.breakdowns() + (paper_tables(pivots) if self.papers else [])
+
+    def breakdowns(self) -> list[Table]:
+        return [table for board in self.boards for table in breakdown_tables(board)]

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from matplotlib.collections import PolyCollection
+from scipy.spatial.transform import Rotation
+from trimesh.remesh import subdivide_to_size
 
 from suite.data.dataset import Dataset
 from suite.report.figures import drawing
@@ -12,6 +15,7 @@ from zoo.inputs import scale_clouds, scale_profiles
 
 MOST_CLASSES = 20
 _MOST_ROWS = 720
+_OBLIQUE = Rotation.from_euler("zx", [-30, -65], degrees=True).as_matrix()
 
 
 def draw_dataset(dataset: Dataset, path: Path, aspect: float, overwrite: bool) -> None:
@@ -20,6 +24,7 @@ def draw_dataset(dataset: Dataset, path: Path, aspect: float, overwrite: bool) -
     panels = [_all_profiles, _one_profile] * (dataset.hrrp is not None) + [_one_cloud] * (
         dataset.points is not None
     )
+    panels = [_one_target] * (dataset.mesh_of is not None) + panels
     with drawing(path, (3.3 * len(panels), 2.0 * len(shown) + 0.4), overwrite) as figure:
         left_out = len(dataset.classes) > MOST_CLASSES
         figure.suptitle(dataset.name + f" (the first {MOST_CLASSES} classes)" * left_out)
@@ -31,8 +36,35 @@ def draw_dataset(dataset: Dataset, path: Path, aspect: float, overwrite: bool) -
                 panel(axes, dataset, view if single else rows)
                 axes.set_title(
                     dataset.classes[label]
-                    + (f" at {angles[view]:.0f}°" if single and angles is not None else "")
+                    + (
+                        f" at {angles[view]:.0f}°"
+                        if panel in (_one_profile, _one_cloud) and angles is not None
+                        else ""
+                    )
                 )
+
+
+def _one_target(axes: Any, dataset: Dataset, row: int) -> None:
+    """The row's own target, and two more of its class."""
+    assert dataset.mesh_of and dataset.group is not None
+    others = np.setdiff1d(dataset.group[dataset.label == dataset.label[row]], dataset.group[row])
+    for place, group in enumerate([dataset.group[row], *others[:2]]):
+        triangles = dataset.mesh_of(int(group)) @ _OBLIQUE.T
+        triangles /= np.ptp(triangles[..., :2].reshape(-1, 2), axis=0).max()
+        triangles = _finer(triangles, 0.08)  # so that drawing them from far to near hides what is behind
+        triangles = triangles[np.argsort(triangles[..., 2].mean(1))]
+        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+        light = np.abs(normals @ [0.3, 0.5, 0.8]) / np.maximum(np.linalg.norm(normals, axis=1), 1e-12)
+        shades = np.outer(0.3 + 0.6 * light, [0.8, 0.9, 1])
+        axes.add_collection(PolyCollection(triangles[..., :2] + [place, 0], color=shades, linewidths=0.2))
+    axes.set(xlim=(-0.55, 2.55), ylim=(-0.55, 0.55), aspect="equal")
+    axes.set_axis_off()
+
+
+def _finer(triangles: Any, longest: float) -> Any:
+    corners = triangles.reshape(-1, 3)
+    vertices, faces = subdivide_to_size(corners, np.arange(len(corners)).reshape(-1, 3), longest)
+    return vertices[faces]
 
 
 def _profiles(dataset: Dataset, rows: Any) -> Any:

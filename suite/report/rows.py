@@ -2,17 +2,19 @@
 
 import gc
 import math
+import operator
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from suite.measure.breakdown import Binned, BinScore, Columns, bin_scores, column_names
 from suite.measure.figures import Cost, Interval
 from suite.measure.scores import METRICS, class_recall, intervals
 from suite.measure.significance import paired_test
@@ -22,6 +24,10 @@ from suite.runs.records import ModelSpecs, Record
 from suite.runs.reproduce import bench_command
 from suite.runs.store import Run, Store
 from suite.runtime.files import DEFAULT_RESULTS, Location
+from zoo.errors import require
+
+if TYPE_CHECKING:
+    from suite.data.loading import DataSource
 
 
 class Row(BaseModel):
@@ -51,6 +57,7 @@ class Row(BaseModel):
     stressed_runs: list[str]  # those that `robustness` is the mean of
     cost: Cost
     command: str
+    by: dict[str, list[BinScore]] = Field({}, exclude_if=operator.not_)  # for each column asked for
 
 
 @dataclass(frozen=True)
@@ -79,14 +86,18 @@ def leaderboard(
     hrrp: Wanted = None,
     pc: Wanted = None,
     fuse: Wanted = None,
+    by: Columns = None,
+    meta_from: "DataSource | None" = None,
 ) -> list[dict[str, Any]]:
     """The rows of every board in a results folder, as `zoo leaderboard --format json` prints them.
 
     Each filter takes a name or spec, or a list of them. `device` chooses whose latencies are given.
+    `by` names `meta` columns, or `aspect_deg`, to break accuracy down by. They are read from the runs' data:
+    give it as `meta_from` if it has moved, or was never a file.
     """
     filters = {"data": data, "split": split, "protocol": protocol, "hrrp": hrrp, "pc": pc, "fuse": fuse}
     with collector_paused():
-        boards = read_boards(results, filters, device)
+        boards = read_boards(results, filters, device, by, meta_from)
         return [row.model_dump(mode="json") for board in boards for row in board.rows]
 
 
@@ -102,8 +113,14 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def read_boards(results: Location, filters: Mapping[str, Wanted], device: str | None) -> list[Board]:
-    return make_boards(select(read_runs(results), filters), device)
+def read_boards(
+    results: Location,
+    filters: Mapping[str, Wanted],
+    device: str | None,
+    by: Columns = None,
+    meta_from: "DataSource | None" = None,
+) -> list[Board]:
+    return make_boards(select(read_runs(results), filters), device, by, meta_from)
 
 
 def read_runs(results: Location) -> list[Run]:
@@ -114,10 +131,13 @@ def read_runs(results: Location) -> list[Run]:
     return runs
 
 
-def make_boards(runs: Iterable[Run], device: str | None = None) -> list[Board]:
+def make_boards(
+    runs: Iterable[Run], device: str | None = None, by: Columns = None, meta_from: "DataSource | None" = None
+) -> list[Board]:
     """Rank `runs`. `device` is part of a device's name; by default a board takes the one it has most of."""
     scored = scored_runs(runs)
     devices = devices_like(device, {name for run in scored for name in run.record.costs})
+    bins = _bins(scored, column_names(by), meta_from)
     settings, boards = grouped(scored, lambda run: run.setting), []
     data_names = _told_apart(settings, lambda run: (run.record.data, run.record.protocol_label), "setting")
     for setting, data in zip(settings, data_names, strict=True):
@@ -129,7 +149,7 @@ def make_boards(runs: Iterable[Run], device: str | None = None) -> list[Board]:
         splits = _told_apart(experiments, lambda run: (run.record.split,), "experiment")
         protocol = setting[0].record.protocol_label
         boards += [
-            _board(runs, data, split, protocol, names, devices)
+            _board(runs, data, split, protocol, names, devices, bins.get(runs[0].experiment, {}))
             for runs, split in zip(experiments, splits, strict=True)
         ]
     return sorted(boards, key=lambda board: (board.data, _natural(board.protocol), _natural(board.split)))
@@ -146,6 +166,20 @@ def mean_and_spread(values: list[float]) -> tuple[float, float]:
     """The spread is the sample standard deviation, or 0 for one value."""
     mean = math.fsum(values) / len(values)
     return mean, math.dist(values, [mean] * len(values)) / math.sqrt(max(len(values) - 1, 1))
+
+
+def _bins(
+    scored: list[Scored], by: list[str], meta_from: "DataSource | None"
+) -> dict[Hashable, dict[str, Binned]]:
+    """The columns of `by` on the test rows of each experiment."""
+    require(by or meta_from is None, "--meta-from gives the columns of a breakdown: add --by COLUMN.")
+    if not by:
+        return {}
+    from suite.report.binning import bin_boards  # only now, since it reads data
+
+    boards = grouped(scored, lambda run: run.experiment)
+    found = bin_boards(boards, by, meta_from)
+    return {runs[0].experiment: columns for runs, columns in zip(boards, found, strict=True)}
 
 
 def _told_apart(
@@ -168,7 +202,13 @@ def _natural(text: str) -> list[str | float]:
 
 
 def _board(
-    runs: list[Scored], data: str, split: str, protocol: str, names: dict[str, str], devices: list[str]
+    runs: list[Scored],
+    data: str,
+    split: str,
+    protocol: str,
+    names: dict[str, str],
+    devices: list[str],
+    by: dict[str, Binned],
 ) -> Board:
     records = {run.record.id: run.record for run in runs}
     measured = Counter(name for record in records.values() for name in devices if name in record.costs)
@@ -176,7 +216,7 @@ def _board(
     revision = max((record.stress.revision for record in records.values() if record.stress), default=0)
     title = f"{data}, split {split}, protocol {protocol}"
     ranked = [
-        (_row(seeds, title, names[seeds[0].model], device, revision), seeds)
+        (_row(seeds, title, names[seeds[0].model], device, revision, by), seeds)
         for seeds in grouped(runs, lambda run: run.model)
     ]
     ranked.sort(
@@ -192,15 +232,19 @@ def _board(
     return Board(data, split, protocol, device, [row for row, _ in ranked], records)
 
 
-def _row(seeds: list[Scored], board: str, name: str, device: str | None, stress_revision: int) -> Row:
+def _row(
+    seeds: list[Scored],
+    board: str,
+    name: str,
+    device: str | None,
+    stress_revision: int,
+    by: dict[str, Binned],
+) -> Row:
     records, exam = [run.record for run in seeds], seeds[0].exam
     first, several = records[0], len(records) > 1
     scores = {key: mean_and_spread([getattr(record.metrics, key) for record in records]) for key in METRICS}
-    ends = (
-        intervals(exam.label, np.array([run.predicted for run in seeds]), exam.view)
-        if several
-        else first.intervals
-    )
+    predicted = np.array([run.predicted for run in seeds])
+    ends = intervals(exam.label, predicted, exam.view) if several else first.intervals
     confusion = np.array([record.confusion for record in records]).sum(0)
     costs = sorted(
         (r.costs[device] for r in records if device in r.costs), key=lambda cost: cost.latency_ms or 0
@@ -234,4 +278,5 @@ def _row(seeds: list[Scored], board: str, name: str, device: str | None, stress_
         stressed_runs=list(stressed),
         cost=costs[(len(costs) - 1) // 2] if costs else first.cost.untimed(),  # the median of the seeds'
         command=bench_command(records),
+        by={key: bin_scores(column, exam.label, predicted, exam.view) for key, column in by.items()},
     )

@@ -45,9 +45,10 @@ def bench(
         if run:
             run = refreshed(run, plan)
             console.print(f"Reusing run {plan.id} (seed {plan.request.seed}); --force trains it again.")
+            run = timed.try_adding_to(run) or run  # a published one may lack the weights to time
         else:
-            run = _train_with_progress(plan, store, chosen, force)
-        records.append(timed.add_to(run).record.model_dump(mode="json"))
+            run = timed.add_to(_train_with_progress(plan, store, chosen, force))
+        records.append(run.record.model_dump(mode="json"))
     return records
 
 

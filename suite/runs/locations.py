@@ -20,9 +20,12 @@ def remember_location(source: DataSource, data_hash: str) -> None:
             scratch.write_bytes(bytes(Path(source).expanduser().resolve()))
 
 
-def data_of(record: Record, source: DataSource | None = None) -> Dataset:
-    """The very dataset that a run was made on: `source`, or where it was last seen."""
-    wanted, fix = record.config.data_hash, f"Give the data of run {record.id} with --data."
+def data_of(record: Record, source: DataSource | None = None, option: str = "--data") -> Dataset:
+    """The very dataset that a run was made on: `source`, or where it was last seen.
+
+    `option` is that by which the user can give it.
+    """
+    wanted, fix = record.config.data_hash, f"Give the data of run {record.id} with {option}."
     if source is None:
         note, source = _location_note(wanted), record.provenance.data_argument
         if is_registered(source):

@@ -39,6 +39,14 @@ class Timings:
             cost = cost.with_optimized_of(stored)
         return run.amend(partial(Record.with_cost, cost=cost))
 
+    def try_adding_to(self, run: Run) -> Run | None:
+        """A run that cannot be measured is named on standard error."""
+        try:
+            return self.add_to(run)
+        except (ZooError, RunFailed, OSError) as error:
+            console.print(f"Not measured: {run.folder}: {error}", soft_wrap=True)
+            return None
+
     def _measure(self, run: Run) -> Cost:
         edited = edited_parts(run.record)
         require(not edited, f"The code of {edited} has changed since run {run.record.id} was trained.")
@@ -57,9 +65,6 @@ def measure_runs(
     measured, timings = [], Timings(device, optimize, again)
     with progress("Measuring", len(runs)) as advance:
         for run in runs:
-            try:
-                measured.append(timings.add_to(run))
-            except (ZooError, RunFailed, OSError) as error:
-                console.print(f"Not measured: {run.folder}: {error}", soft_wrap=True)
+            measured += filter(None, [timings.try_adding_to(run)])
             advance()
     return measured

@@ -1,7 +1,8 @@
 """Simulated radar and LiDAR returns.
 
-`bodies` makes a dataset from a `description` with the solver in `mom` and with `lidar`; `pec3` is one
-such dataset. `ships` is a separate model, for targets thousands of wavelengths long.
+There are two solvers: `mom` for bodies of revolution, and `rays` for meshes. `bodies` makes a dataset from a
+`description` with them and with `lidar`; `pec3` is one such dataset. `sats` builds its own meshes. `ships` is
+a separate model, for targets thousands of wavelengths long.
 """
 
 from importlib import import_module
@@ -23,8 +24,15 @@ register(
     summary="Eight ships of 60-250 m at 9 GHz, with LiDAR clouds",
     paper="MSDP-Net",
 )
+register(
+    "data",
+    "sats12",
+    "suite.simulate.sats.sats12:sats12",
+    summary="Twelve types of tumbling spacecraft at 8-12 GHz, with sparse LiDAR clouds",
+)
 
 _HOMES = {
+    "mesh_scattering": "simulate.rays.solve",
     "range_profiles": "data.range_profile",
     "scattering": "simulate.mom.solve",
     "simulate": "simulate.bodies",

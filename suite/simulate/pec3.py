@@ -9,7 +9,7 @@ import numpy as np
 
 from suite.data.dataset import Dataset
 from suite.runtime.files import atomic_file
-from suite.simulate.bodies import assemble, scan_clouds, solve_fields
+from suite.simulate.bodies import assemble, observe
 from suite.simulate.description import read_channels, read_description
 from suite.simulate.lidar import GRID
 
@@ -25,10 +25,9 @@ def pec3(channels: str = "vv") -> Dataset:
 
 
 def regenerate() -> None:
-    description = read_description(RECIPE)
-    clouds = (scan_clouds(description) * GRID).astype(np.int16)
+    fields, clouds = observe(read_description(RECIPE))
     with atomic_file(SOLVED) as scratch:
-        np.savez_compressed(scratch, fields=solve_fields(description), clouds=clouds)
+        np.savez_compressed(scratch, fields=fields, clouds=(clouds * GRID).astype(np.int16))
 
 
 if __name__ == "__main__":

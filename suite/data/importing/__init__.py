@@ -37,10 +37,7 @@ def import_dataset(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe
     if not dataset_keys(path):
         files = _with_recipe(path, options, like, labelled=True)
         return Imported(load_dataset(files, training=like is None), files.note.sentences())
-    dataset = _read_native(path, options)
-    if like is None:
-        check_classes(str(path), dataset.label, dataset.classes, lambda row: f"{path} row {row + 1}")
-    return Imported(dataset, [])
+    return Imported(_read_native(path, options), [])
 
 
 def import_samples(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Samples:

@@ -45,13 +45,14 @@ def _row(board: Board, row: Row, recall: bool) -> Fields:
         fields |= _score(row, metric)
     fields |= _marks(row) | {"robustness": row.robustness} | _cost(row.cost) | {"runs": " ".join(row.runs)}
     recalls = zip(row.classes, row.class_recall, strict=True) if recall else ()
-    return fields | {f"recall of {name}": share for name, share in recalls}
+    return fields | {f"recall of {name}": share for name, share in recalls} | _bins(row)
 
 
 def _line(board: str, line: Line, metric: str) -> Fields:
     fields = {"board": board, "name": line.name} | _parts(next(iter(line.rows.values()))) | _cost(line.cost)
     for split, row in line.rows.items():
-        fields |= {f"{split} {key}": value for key, value in (_score(row, metric) | _marks(row)).items()}
+        own = _score(row, metric) | _marks(row) | _bins(row)
+        fields |= {f"{split} {key}": value for key, value in own.items()}
     return fields
 
 
@@ -63,6 +64,17 @@ def _score(row: Row, metric: str) -> Fields:
     low, high = row.intervals[metric]
     spread = row.spread and row.spread[metric]
     return {metric: row.metrics[metric], f"{metric}_sd": spread, f"{metric}_low": low, f"{metric}_high": high}
+
+
+def _bins(row: Row) -> Fields:
+    fields: Fields = {}
+    for column, bins in row.by.items():
+        for each in bins:
+            low, high = each.interval
+            own: Fields = {"samples": each.samples, "views": each.views, "accuracy": each.accuracy}
+            own |= {"accuracy_sd": each.spread, "accuracy_low": low, "accuracy_high": high}
+            fields |= {f"{key} at {column} {each.bin}": value for key, value in own.items()}
+    return fields
 
 
 def _marks(row: Row) -> Fields:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from suite.simulate.body import distance_to_piece
 from suite.simulate.mom.mesh import SHAPES, Mesh
 from suite.simulate.mom.quadrature import azimuth_rules, gauss_table
-from zoo.ops.cpu.compiled import njit
+from zoo.compiled import njit
 
 # Either equation alone fails at the body's inner resonances, and the electric one is the more accurate.
 ELECTRIC = 0.8

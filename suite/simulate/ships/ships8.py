@@ -1,18 +1,14 @@
 """`ships8`: eight ships after section 4.1 of MSDP-Net, made on first use and then cached."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
-from platformdirs import user_cache_path
 
 from suite.data.dataset import Dataset
-from suite.data.npz import read_dataset, save_dataset
-from suite.runtime.progress import console, progress
+from suite.runtime.progress import progress
+from suite.simulate.cached import made_once
 from suite.simulate.threads import map_in_threads
-from zoo.errors import ZooError, require
+from zoo.errors import require
 
 REVISION = 1  # raise it whenever the data changes, so that no cache goes stale
 MIN_SAMPLES, MAX_SAMPLES = 7, 50_000
@@ -28,18 +24,7 @@ def ships8(samples: int = 2000) -> Dataset:
         MIN_SAMPLES <= samples <= MAX_SAMPLES,
         f"samples counts the views of each ship, from {MIN_SAMPLES} to {MAX_SAMPLES:,}, not {samples}.",
     )
-    path = user_cache_path("hrrp-zoo", appauthor=False) / f"ships8-r{REVISION}-{samples}.npz"
-    if dataset := _cached(path):
-        return dataset
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not (dataset := _cached(path)):  # another process may have made it while this one waited
-                dataset = generate(samples)
-                save_dataset(dataset, path, overwrite=True)
-    except (OSError, ZooError) as error:
-        console.print(f"ships8 cannot be cached, so it will be made again next time: {error}")
-    return dataset or generate(samples)
+    return made_once("ships8", f"r{REVISION}-{samples}", lambda: generate(samples))
 
 
 def generate(samples: int, threads: int | None = None) -> Dataset:
@@ -79,12 +64,3 @@ def generate(samples: int, threads: int | None = None) -> Dataset:
         split=np.random.default_rng(0).permuted(np.tile(sides, (len(ships), 1)), axis=1).ravel(),
         name="ships8",
     )
-
-
-def _cached(path: Path) -> Dataset | None:
-    with suppress(Exception):  # absent or damaged, and damage can raise nearly anything
-        dataset = read_dataset(path)
-        dataset.name = "ships8"
-        if dataset.arrays().keys() >= {"hrrp", "points", "classes", "aspect_deg", "group", "split"}:
-            return dataset
-    return None

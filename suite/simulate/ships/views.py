@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from suite.data.range_profile import LIGHT_SPEED
 from suite.simulate.lidar import scan
 from suite.simulate.ships.solids import Floats, Solid
-from zoo.ops.cpu.compiled import njit
+from zoo.compiled import njit
 
 CARRIER_HZ = 9e9
 RESOLUTION = LIGHT_SPEED / (2 * 400e6)

@@ -17,7 +17,7 @@ import suite
 import zoo
 from suite.runs.store import Store
 from suite.runtime.idle import busy, idle
-from zoo.ops.cpu import compiled
+from zoo import compiled
 
 ROOT = Path(__file__).parents[3]
 pytestmark = pytest.mark.usefixtures("here")
@@ -135,7 +135,7 @@ def test_kernels_compile_with_nowhere_to_cache_them(monkeypatch):
 
 
 def test_a_kernel_follows_an_edit_to_its_helper():
-    header = "from zoo.ops.cpu.compiled import njit\n"
+    header = "from zoo.compiled import njit\n"
     Path("kernel.py").write_text(
         header + "from helper import value\n@njit()\ndef run():\n    return value()\n"
     )

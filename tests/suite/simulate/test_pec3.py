@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from suite.simulate import scattering
-from suite.simulate.bodies import scan_clouds
+from suite.simulate.bodies import _scan_revolved
 from suite.simulate.description import read_description
 from suite.simulate.lidar import GRID
 from suite.simulate.pec3 import RECIPE, SOLVED, pec3
@@ -39,7 +39,7 @@ def test_the_shipped_fields_are_what_the_solver_gives(label, step):
 
 
 def test_the_shipped_clouds_are_what_the_lidar_gives():
-    clouds = scan_clouds(read_description(RECIPE))
+    clouds = np.array([_scan_revolved(read_description(RECIPE), label)["clouds"] for label in range(3)])
     np.testing.assert_allclose(clouds.reshape(543, 256, 3), pec3().points, atol=1.01 / GRID)
 
 

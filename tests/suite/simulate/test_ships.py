@@ -16,7 +16,7 @@ from zoo.specs import create
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr("suite.simulate.cached.user_cache_path", lambda *_, **__: tmp_path / "cache")
     return tmp_path / "cache"
 
 

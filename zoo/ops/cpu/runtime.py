@@ -10,7 +10,7 @@ import numba
 import torch
 from numpy.typing import NDArray
 
-from zoo.ops.cpu.compiled import njit
+from zoo.compiled import njit
 from zoo.ops.dispatch import run_kernel
 
 Array = NDArray[Any]
