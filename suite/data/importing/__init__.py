@@ -10,7 +10,7 @@ from pathlib import Path
 from suite.data.dataset import Dataset
 from suite.data.importing.detect import Job, detect
 from suite.data.importing.files import Files
-from suite.data.importing.load import check_classes, load_dataset, load_samples
+from suite.data.importing.load import load_dataset, load_samples
 from suite.data.importing.options import ImportOptions
 from suite.data.npz import dataset_keys, read_dataset
 from suite.data.recipe import Recipe
