@@ -10,9 +10,9 @@ import torch.nn.functional as F
 
 from benchmarks.side_by_side import arguments, in_turns, report
 from benchmarks.training_step import step
-from suite.runs.plan import Planner
+from suite.runs.planner import Planner
 from suite.runs.request import Request
-from suite.train.batches import Epochs, labelled
+from suite.train.batches import Epochs
 from suite.train.checkpoint import State
 from suite.train.loop import logits_of, make_step, train_epoch
 from suite.train.optimizers import make_optimizer, make_schedule
@@ -26,10 +26,7 @@ def main() -> None:
     )
     model = plan.blueprint.build()
     textbook, model = Flagship(model).to(args.device), model.to(args.device)
-    training, (validation, answers) = (
-        labelled(plan.dataset, plan.modalities, rows, args.device)
-        for rows in (plan.split.train, plan.split.val)
-    )
+    training, (validation, answers) = plan.sides(args.device)
     epochs, optimizer = Epochs(*training, plan.protocol, seed=0), make_optimizer(model, plan.protocol)
     state = State(model, optimizer, make_schedule(optimizer, plan.protocol, len(epochs.sizes)))
     our_step = make_step(model, optimizer, plan.protocol, args.device)

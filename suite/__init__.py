@@ -8,15 +8,17 @@ Importing it loads no torch: each name below is imported on first use.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from suite import data, simulate, train  # noqa: F401  (they register the built-in datasets and protocols)
+from suite import data, simulate, train  # noqa: F401  (they register their built-ins)
+from suite.runs import tasks  # noqa: F401
 
 if TYPE_CHECKING:
     from suite.data.dataset import Dataset as Dataset
     from suite.data.loading import load_dataset as load_dataset
     from suite.data.npz import save_dataset as save_dataset
     from suite.data.samples import Samples as Samples
+    from suite.deploy.evaluation import evaluate as evaluate
     from suite.deploy.export import export as export
-    from suite.deploy.inference import evaluate as evaluate
+    from suite.deploy.inference import embed as embed
     from suite.deploy.inference import predict as predict
     from suite.deploy.stress import stress as stress
     from suite.measure.cost import profile as profile
@@ -24,21 +26,28 @@ if TYPE_CHECKING:
     from suite.report.compare import compare as compare
     from suite.report.rows import leaderboard as leaderboard
     from suite.report.run_figures import plot as plot
-    from suite.runs.bench import bench as bench
+    from suite.runs.predictions import Predictions as Predictions
+    from suite.runs.tasks.task import Task as Task
+    from suite.runs.tasks.task import Tested as Tested
     from suite.runs.trained import load_model as load_model
     from suite.runtime.errors import RunFailed as RunFailed
+    from suite.studies.bench import bench as bench
     from suite.studies.run import run as run
     from suite.train.protocols import Protocol as Protocol
 
 _HOMES = {
     "Dataset": "data.dataset",
+    "Predictions": "runs.predictions",
     "Protocol": "train.protocols",
     "RunFailed": "runtime.errors",
     "Samples": "data.samples",
-    "bench": "runs.bench",
+    "Task": "runs.tasks.task",
+    "Tested": "runs.tasks.task",
+    "bench": "studies.bench",
     "check_plugin": "plugin.check",
     "compare": "report.compare",
-    "evaluate": "deploy.inference",
+    "embed": "deploy.inference",
+    "evaluate": "deploy.evaluation",
     "export": "deploy.export",
     "leaderboard": "report.rows",
     "load_dataset": "data.loading",

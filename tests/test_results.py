@@ -7,7 +7,7 @@ import pytest
 import suite
 from results import claims, costs, tables
 from suite.measure.figures import Cost
-from suite.runs.plan import Planner
+from suite.runs.planner import Planner
 from suite.runs.store import Store
 from suite.studies.grid import read_grid
 

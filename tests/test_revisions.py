@@ -21,7 +21,12 @@ from tests.built_ins import NETWORKS, built_in
 from zoo.registry import lookup
 
 STORED = Path(__file__).with_name("revisions.json")
-SUBJECTS = [*NETWORKS, *((kind, name) for kind in ("protocol", "data") for name in built_in(kind))]
+SMALL = {"pec3": "pec3", "ships8": "ships8:samples=7"}  # sats12 has a fingerprint, and mstar a hash
+SUBJECTS = [
+    *NETWORKS,
+    *(("protocol", name) for name in built_in("protocol")),
+    *(("data", name) for name in SMALL),
+]
 
 
 def revision(kind, name):
@@ -34,7 +39,7 @@ def outputs(kind, name):
     with loop.seeded(0):
         inputs, label = {"hrrp": torch.rand(40, 1, 64), "points": torch.rand(40, 32, 3)}, torch.arange(40) % 2
         if kind == "data":
-            dataset = suite.load_dataset(name if name == "pec3" else f"{name}:samples=7")
+            dataset = suite.load_dataset(SMALL[name])
             return [float(np.abs(x).mean()) for x in dataset.modalities.values()] + [
                 make_split(dataset).test.mean()
             ]

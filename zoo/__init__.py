@@ -6,7 +6,7 @@ Importing it, and listing its names, loads no torch.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from zoo import fusers, hrrp, points  # noqa: F401  (they register the built-ins)
+from zoo import aspect, fusers, hrrp, points, preprocessing, temporal  # noqa: F401  (they register the built-ins)
 from zoo.errors import ZooError
 from zoo.plugins import load_plugin
 from zoo.registry import names, register

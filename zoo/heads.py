@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from zoo.contracts import Classical, GivesLogits, OwnHead, has_hook
 from zoo.errors import require
@@ -42,6 +43,31 @@ def last_layers(module: nn.Module, num_classes: int) -> list[nn.Module]:
             for name, weight in layer.named_parameters(recurse=False)
         )
     ]
+
+
+class CosineLinear(nn.Module):
+    """`scale` times the cosine between the features and each class's weights."""
+
+    def __init__(self, weight: nn.Parameter, scale: float) -> None:
+        super().__init__()
+        self.weight, self.scale = weight, scale
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.scale * F.linear(F.normalize(features, dim=-1), F.normalize(self.weight, dim=1))
+
+
+def ending_in_cosines(head: nn.Module, num_classes: int, scale: float | None) -> nn.Module:
+    """With a `scale`, `head` with a `CosineLinear` in place of its last layer."""
+    if scale is None:
+        return head
+    last: Any = next(reversed(last_layers(head, num_classes)), None)
+    require(isinstance(last, nn.Linear), "A loss on cosines needs a model that ends in one linear layer.")
+    cosines = CosineLinear(last.weight, scale)
+    if last is head:
+        return cosines
+    name = next(name for name, layer in head.named_modules() if layer is last)
+    head.set_submodule(name, cosines)
+    return head
 
 
 def for_other_classes(old: nn.Module, build: Callable[[int], nn.Module], num_classes: int) -> nn.Module:

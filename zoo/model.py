@@ -1,45 +1,63 @@
-"""Classifier = input step + encoders + fuser + head."""
+"""Classifier = input step + encoders + aspect modules + fuser + head + temporal head."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
 from threading import get_ident
-from typing import Any, cast
+from typing import Any, Literal, Self, cast
 
 import torch
 from torch import Tensor, nn
 
 from zoo.contracts import Classical, GivesLogits, OwnHead, OwnLabelledLoss, OwnLoss, TakesOneAlone, has_hook
 from zoo.errors import ZooError, require
-from zoo.heads import encoder_head, for_other_classes, fuser_head, last_layers
-from zoo.inputs import scale_clouds, scale_profiles
+from zoo.heads import encoder_head, ending_in_cosines, for_other_classes, fuser_head, last_layers
 from zoo.layers import Linear
-from zoo.specs import Spec, resolve, signature_of
+from zoo.novelty import Novelty
+from zoo.preprocessing.chain import InputSteps
+from zoo.specs import Spec, resolve, resolve_chain, signature_of
 
-FUSION_DIM = 64
+FUSION_DIM, FRAME_DIM = 64, 64
+MAX_FRAMES = 1_024
 REVISION = 1  # of the input step, projections and heads; see `zoo.register`
 _ATTRIBUTES = {"hrrp": "hrrp", "pc": "pc", "fuse": "fuser"}
 
 
 class Classifier(nn.Module):
-    """Maps raw profiles, clouds or both to logits. Build one with `create_model`."""
+    """Maps raw profiles, clouds or both to logits. Build one with `create_model`.
+
+    `scale` is that of the profiles, and with `cosine_scale` the last layer gives that many times a cosine.
+    """
 
     def __init__(
-        self, parts: dict[str, Spec], num_classes: int, hrrp_length: int, channels: int, num_points: int
+        self,
+        parts: dict[str, Spec],
+        num_classes: int,
+        hrrp_length: int,
+        channels: int,
+        num_points: int,
+        scale: str = "linear",
+        cosine_scale: float | None = None,
     ) -> None:
         super().__init__()
         self.channels, self.hrrp_length, self.num_points = channels, hrrp_length, num_points
-        self.num_classes = num_classes
+        self.num_classes, self._parts, self._cosine_scale = num_classes, parts, cosine_scale
         self.classes = [str(index) for index in range(num_classes)]  # a trained run has their names
+        self.frames: int | None = parts["temporal"].option("frames") if "temporal" in parts else None
+        self.input = InputSteps([_module(s) for s in parts.values() if s.entry.kind == "input"], scale)
+        self._encoded_shape = self._shape_after_input()
         self.hrrp, self.pc, self.fuser = (self._build(parts.get(kind), num_classes) for kind in _ATTRIBUTES)
-        self._given_classes = [
-            spec for spec in parts.values() if "num_classes" in signature_of(spec.entry.load()).parameters
-        ]
+        self._check_parts()
         if self.fuser is not None:
-            require(not self.is_classical, f"'{parts['hrrp']}' takes HRRP alone: leave out pc and fuse.")
             self.hrrp_projection = Linear(self.hrrp.out_dim, FUSION_DIM)
             self.pc_projection = Linear(self.pc.out_dim, FUSION_DIM)
         self.head = self._build_head(num_classes)
+        self.temporal = self._build_temporal(num_classes) if self.frames else None
+        encoders = {kind: getattr(self, kind) for kind in ("hrrp", "pc") if {kind, "aspect"} <= parts.keys()}
+        self.aspect = nn.ModuleDict({k: _module(parts["aspect"], dim=e.out_dim) for k, e in encoders.items()})
+        self.novelty: Novelty | None = None  # of a model that can answer "unknown"
+        self.criterion: nn.Module | None = None  # a loss, which is here only while it trains the model
+        self.frozen: tuple[str, ...] = ()
         size_lazy_layers(self, self.input_shapes)
 
     @property
@@ -59,97 +77,180 @@ class Classifier(nn.Module):
 
     @property
     def input_shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of one sample, for each modality that the model takes."""
-        return self.inputs_from({"hrrp": (self.channels, self.hrrp_length), "points": (self.num_points, 3)})
+        """Of one sample in real numbers, for each input that the model takes."""
+        window, parts = (self.frames,) if self.frames else (), (2,) * self.input.takes_phase
+        shapes = {
+            "hrrp": (self.channels, self.hrrp_length, *parts),
+            "points": (self.num_points, 3),
+            "aspect": (),
+        }
+        return {key: (*window, *shape) for key, shape in self.inputs_from(shapes).items()}
 
     def inputs_from(self, offered: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of "hrrp" and "points" that are on offer, and that the model takes."""
-        encoders = {"hrrp": self.hrrp, "points": self.pc}
-        return {
-            key: offered[key]
-            for key, part in encoders.items()
-            if part is not None and offered.get(key) is not None
-        }
+        """Those of "hrrp", "points" and "aspect" that are on offer, and that the model takes."""
+        takes = {"hrrp": self.hrrp is not None, "points": self.pc is not None, "aspect": len(self.aspect) > 0}
+        return {key: offered[key] for key in takes if takes[key] and offered.get(key) is not None}
 
-    def forward(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
-        """`hrrp` (B, C, L) or (B, L) and `points` (B, N, 3), in any units -> logits (B, classes)."""
-        if self.fuser is None:
-            return self.head(
-                self._encode_clouds(points) if self.hrrp is None else self._encode_profiles(hrrp)
-            )
-        both = not self.takes_one_alone or (hrrp is None) == (points is None)
-        hrrp_tokens = self.hrrp_projection(self._encode_profiles(hrrp)) if both or points is None else None
-        point_tokens = self.pc_projection(self._encode_clouds(points)) if both or hrrp is None else None
-        return self.head(self.fuser(hrrp_tokens, point_tokens))
+    def forward(
+        self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
+    ) -> Tensor:
+        """`hrrp` (B, C, L) or (B, L) and `points` (B, N, 3), in any units -> logits (B, classes).
 
-    def forward_features(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
+        `aspect` (B,) is in degrees. With a temporal head, each has the frames as its second dimension.
+        """
+        if self.temporal is None:
+            return self._one_frame(hrrp, points, aspect)
+        windows = self.inputs_from({"hrrp": hrrp, "points": points, "aspect": aspect})
+        for key, x in windows.items():
+            if x.dim() < (2 if key == "aspect" else 3) or x.shape[1] != self.frames:
+                raise ZooError(
+                    f"This model takes {key} as (B, {self.frames} frames, …), not {tuple(x.shape)}."
+                )
+        features = self._one_frame(**{key: x.flatten(0, 1) for key, x in windows.items()})
+        return self.temporal(features.reshape(-1, self.frames or 1, features.shape[1]))
+
+    def forward_features(
+        self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
+    ) -> Tensor:
         """What the last linear layer takes, (B, features). A fuser that has several gives theirs joined."""
-        gives_logits = has_hook(self.fuser, GivesLogits)
-        layers = last_layers(self.fuser if gives_logits else self.head, self.num_classes)
-        require(layers, "This model has no last linear layer, so it has no features to give.")
-        taken, caller = [], get_ident()
+        features, logits = self.features_and_logits(hrrp=hrrp, points=points, aspect=aspect)
+        require(features is not logits, "This model has no last linear layer, so it has no features to give.")
+        return features
 
-        def take(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+    def features_and_logits(self, **inputs: Tensor | None) -> tuple[Tensor, Tensor]:
+        """From one pass. The logits stand in for the features of a model that calls no last linear layer."""
+        several = has_hook(self.fuser, GivesLogits) and self.temporal is None
+        top = self.fuser if several else self.head if self.temporal is None else self.temporal
+        layers, taken, caller = last_layers(top, self.num_classes), [], get_ident()
+
+        def take(_: nn.Module, given: tuple[Tensor, ...]) -> None:
             if get_ident() == caller:  # another thread may be running the model too
-                taken.append(inputs[0].flatten(1))
+                taken.append(given[0].flatten(1))
 
         with ExitStack() as hooks:
-            for layer in layers if gives_logits else layers[-1:]:
+            for layer in layers if several else layers[-1:]:
                 hooks.enter_context(layer.register_forward_pre_hook(take))
-            self(hrrp, points)
-        require(taken, "This model never calls its last layer as a module, so it has no features to give.")
-        return torch.cat(taken, 1)
+            logits = self(**inputs)
+        return torch.cat(taken, 1) if taken else logits, logits
 
     def reset_classifier(self, num_classes: int) -> None:
         """Start afresh every weight whose shape follows the number of classes, and keep all the others."""
         require(num_classes >= 1, f"num_classes must be at least 1, not {num_classes}.")
         device, dtype = next(self.parameters(), torch.empty(0)).device, self._dtype
-        for spec in self._given_classes:
-            name, build = _ATTRIBUTES[spec.entry.kind], partial(self._build, spec)
-            old = getattr(self, name)
-            new = build(num_classes) if self.is_classical else for_other_classes(old, build, num_classes)
+        builders: dict[str, Any] = {
+            name: partial(self._build, self._parts[kind])
+            for kind, name in _ATTRIBUTES.items()
+            if kind in self._parts and follows_classes(self._parts[kind])
+        }
+        builders |= {"head": self._build_head} | ({"temporal": self._build_temporal} if self.frames else {})
+        for name, build in builders.items():
+            old, whole = getattr(self, name), self.is_classical and name == "hrrp"
+            new = build(num_classes) if whole else for_other_classes(old, build, num_classes)
+            # Not `to(dtype)`, which would drop the imaginary part of complex weights.
+            new._apply(lambda x: x.to(device, dtype if x.dtype == torch.float32 else None))
             setattr(self, name, new.train(old.training))
-        self.head = for_other_classes(self.head, self._build_head, num_classes).train(self.head.training)
         self.num_classes, self.classes = num_classes, [str(index) for index in range(num_classes)]
-        # Not `to(dtype)`, which would drop the imaginary part of complex weights.
-        for part in (self.hrrp, self.pc, self.fuser, self.head):
-            if part is not None:
-                part._apply(lambda x: x.to(device, dtype if x.dtype == torch.float32 else None))
+        self.novelty = None
+
+    def freeze(self, *encoders: str) -> None:
+        """Keep "hrrp", "pc" or both as they are in training, the statistics of their norms included."""
+        self.frozen = encoders
+        for name in encoders:
+            getattr(self, name).requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for name in self.frozen:
+            getattr(self, name).eval()
+        return self
 
     def aux_loss(self, label: Tensor | None = None) -> Tensor | float:
         """The components' own losses from the last forward pass, which training adds to its loss."""
-        return sum((own_loss(part, label) for part in (self.hrrp, self.pc, self.fuser)), 0.0)
+        if label is not None and self.frames:
+            label = label[:, None].expand(-1, self.frames).flatten()
+        parts = (getattr(self, name) for name in _ATTRIBUTES.values() if name not in self.frozen)
+        return sum((own_loss(part, label) for part in parts), 0.0)
+
+    def _check_parts(self) -> None:
+        others = [f"--{kind}" for kind in ("pc", "temporal", "aspect") if kind in self._parts]
+        if self.is_classical and others:
+            raise ZooError(f"'{self._parts['hrrp']}' takes HRRP alone: leave out {' and '.join(others)}.")
+        for steps, encoder, option in (("hrrp", self.hrrp, "--hrrp"), ("points", self.pc, "--pc")):
+            wanted = "profiles" if steps == "hrrp" else "clouds"
+            require(
+                encoder is not None or not self.input[steps],
+                f"--input has a step for {wanted}: add {option}.",
+            )
+
+    def _shape_after_input(self) -> tuple[int, ...]:
+        """The channels and cells that the HRRP encoder gets."""
+        if not self.input.hrrp:
+            return self.channels, self.hrrp_length
+        shape = (2, self.channels, self.hrrp_length, *(2,) * self.input.takes_phase)
+        found = self.input("hrrp", torch.rand(shape, generator=torch.Generator().manual_seed(0))).shape
+        require(len(found) == 3, f"The input steps must give (B, channels, cells), not {tuple(found)}.")
+        return tuple(found[1:])
 
     def _build(self, spec: Spec | None, num_classes: int) -> Any:
         sizes = {
-            "hrrp": {"channels": self.channels, "length": self.hrrp_length},
+            "hrrp": dict(zip(("channels", "length"), self._encoded_shape, strict=True)),
             "pc": {"num_points": self.num_points},
             "fuse": {"dim": FUSION_DIM},
         }
         return spec and build_part(spec, num_classes=num_classes, **sizes[spec.entry.kind])
 
     def _build_head(self, num_classes: int) -> nn.Module:
+        """Under a temporal head it gives a frame's features, in place of logits."""
+        outputs = FRAME_DIM if self.frames else num_classes
         if self.fuser is not None:
-            return fuser_head(self.fuser, num_classes)
-        return encoder_head(self.pc if self.hrrp is None else self.hrrp, num_classes)
+            head = fuser_head(self.fuser, outputs)
+        else:
+            head = encoder_head(self.pc if self.hrrp is None else self.hrrp, outputs)
+        return head if self.frames else ending_in_cosines(head, num_classes, self._cosine_scale)
 
-    def _encode_profiles(self, hrrp: Tensor | None) -> Tensor:
+    def _build_temporal(self, num_classes: int) -> nn.Module:
+        dim = num_classes if has_hook(self.fuser, GivesLogits) else FRAME_DIM
+        joining = build_part(self._parts["temporal"], dim=dim)
+        whole = nn.Sequential(joining, nn.Linear(joining.out_dim, num_classes))
+        return ending_in_cosines(whole, num_classes, self._cosine_scale)
+
+    def _one_frame(
+        self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
+    ) -> Tensor:
+        if self.fuser is None:
+            return self.head(
+                self._clouds(points, aspect) if self.hrrp is None else self._profiles(hrrp, aspect)
+            )
+        both = not self.takes_one_alone or (hrrp is None) == (points is None)
+        hrrp_tokens = self.hrrp_projection(self._profiles(hrrp, aspect)) if both or points is None else None
+        point_tokens = self.pc_projection(self._clouds(points, aspect)) if both or hrrp is None else None
+        return self.head(self.fuser(hrrp_tokens, point_tokens))
+
+    def _profiles(self, hrrp: Tensor | None, aspect: Tensor | None) -> Tensor:
         if hrrp is None:
             raise ZooError("This model needs range profiles: call it with hrrp=.")
-        expected = (self.channels, self.hrrp_length)
-        if ((1, hrrp.shape[1]) if hrrp.dim() == 2 else tuple(hrrp.shape[1:])) != expected:
+        expected, found = (self.channels, self.hrrp_length), tuple(hrrp.shape[1:])
+        found = found[:2] if self.input.takes_phase and found[2:] == (2,) else found
+        if ((1, *found) if hrrp.dim() == 2 else found) != expected:
             raise ZooError(
                 f"This model takes profiles of shape (B, {expected[0]}, {expected[1]}), not "
                 f"{tuple(hrrp.shape)}. Build it with the data's channels and hrrp_length."
             )
-        return self.hrrp(scale_profiles(hrrp).to(self._dtype))
+        return self._seen_from(aspect, "hrrp", self.hrrp(self.input("hrrp", hrrp).to(self._dtype)))
 
-    def _encode_clouds(self, points: Tensor | None) -> Tensor:
+    def _clouds(self, points: Tensor | None, aspect: Tensor | None) -> Tensor:
         if points is None:
             raise ZooError("This model needs point clouds: call it with points=.")
         if points.dim() != 3 or points.shape[2] != 3:
             raise ZooError(f"Point clouds must have shape (B, N, 3), not {tuple(points.shape)}.")
-        return self.pc(scale_clouds(points).to(self._dtype))
+        return self._seen_from(aspect, "pc", self.pc(self.input("points", points).to(self._dtype)))
+
+    def _seen_from(self, aspect: Tensor | None, encoder: str, tokens: Tensor) -> Tensor:
+        if encoder not in self.aspect:
+            return tokens
+        if aspect is None or aspect.shape != tokens.shape[:1]:
+            raise ZooError("This model needs each sample's aspect in degrees: call it with aspect=.")
+        return self.aspect[encoder](tokens, aspect.to(self._dtype))
 
     @property
     def _dtype(self) -> torch.dtype:
@@ -162,10 +263,20 @@ class Classifier(nn.Module):
 
 def build_part(spec: Spec, **sizes: int) -> Any:
     """The component of `spec`, given those of `sizes` that it names."""
-    part = spec.build(**sizes)
-    require(isinstance(part, nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
+    part = _module(spec, **sizes)
     require(hasattr(part, "out_dim"), f"The {spec.entry} must state out_dim, the width of its output.")
     return part
+
+
+def _module(spec: Spec, **sizes: int) -> Any:
+    part = spec.build(**sizes)
+    require(isinstance(part, nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
+    return part
+
+
+def follows_classes(spec: Spec) -> bool:
+    """Whether a component is given the number of classes."""
+    return "num_classes" in signature_of(spec.entry.load()).parameters
 
 
 def size_lazy_layers(model: nn.Module, shapes: Mapping[str, tuple[int, ...]]) -> None:
@@ -189,11 +300,27 @@ def own_loss(part: object, label: Tensor | None) -> Tensor | float:
     return cast(OwnLabelledLoss, part).aux_loss(label=label)
 
 
-def resolve_parts(hrrp: str | None, pc: str | None, fuse: str | None) -> dict[str, Spec]:
-    """The specs of the parts that are given, by kind, once they are known to make a model."""
-    parts = {
-        kind: resolve(kind, text) for kind, text in {"hrrp": hrrp, "pc": pc, "fuse": fuse}.items() if text
-    }
+def resolve_parts(
+    hrrp: str | None,
+    pc: str | None,
+    fuse: str | None,
+    temporal: str | None = None,
+    aspect: str | None = None,
+    input: str | None = None,
+) -> dict[str, Spec]:
+    """The specs of the parts that are given, once they are known to make a model.
+
+    They go by their kind, and input steps as "input 1", "input 2" and so on.
+    """
+    texts = {"hrrp": hrrp, "pc": pc, "fuse": fuse, "temporal": temporal, "aspect": aspect}
+    parts = {kind: resolve(kind, text) for kind, text in texts.items() if text}
+    parts |= {f"input {n}": spec for n, spec in enumerate(resolve_chain("input", input) if input else (), 1)}
+    if temporal:
+        frames = parts["temporal"].option("frames")
+        require(1 <= frames <= MAX_FRAMES, f"frames must be from 1 to {MAX_FRAMES:,}, not {frames}.")
+    require(
+        not aspect or 0 <= parts["aspect"].option("error") <= 360, "The aspect's error is 0 to 360 degrees."
+    )
     require(hrrp or pc, "Name an encoder: --hrrp, --pc or both. `zoo list` shows them.")
     if hrrp and pc:
         require(fuse, "Two encoders need a fuser: add --fuse, e.g. bica or concat.")
@@ -212,9 +339,16 @@ def create_model(
     hrrp_length: int = 512,
     channels: int = 1,
     num_points: int = 256,
+    temporal: str | None = None,
+    aspect: str | None = None,
+    input: str | None = None,
+    scale: Literal["linear", "db"] = "linear",
 ) -> Classifier:
-    """A classifier from one encoder with its published head, or from two encoders and a fuser."""
-    sizes = {
+    """A classifier from one encoder with its published head, or from two encoders and a fuser.
+
+    `scale` is that of the profiles, for input steps that take amplitudes.
+    """
+    sizes: dict[str, Any] = {
         "num_classes": num_classes,
         "hrrp_length": hrrp_length,
         "channels": channels,
@@ -222,4 +356,4 @@ def create_model(
     }
     for name, size in sizes.items():
         require(size >= 1, f"{name} must be at least 1, not {size}.")
-    return Classifier(resolve_parts(hrrp, pc, fuse), **sizes)
+    return Classifier(resolve_parts(hrrp, pc, fuse, temporal, aspect, input), **sizes, scale=scale)

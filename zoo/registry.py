@@ -19,6 +19,12 @@ KINDS = {
     "fuse": "fuser",
     "data": "dataset",
     "protocol": "protocol",
+    "split": "split",
+    "task": "task",
+    "input": "input step",
+    "temporal": "temporal head",
+    "aspect": "aspect module",
+    "loss": "loss function",
 }
 
 
@@ -34,6 +40,7 @@ class Entry:
     paper: str = ""
     approximate: bool = False
     revision: int = 1
+    space: str = ""
     files: tuple[Path, ...] = ()  # a plugin's code
     source: str = ""  # its digest
     rivals: list[plugins.Owner] = field(default_factory=list, compare=False)
@@ -73,11 +80,13 @@ def register[Factory: Callable[..., Any]](
     paper: str = "",
     approximate: bool = False,
     revision: int = 1,
+    space: str = "",
 ) -> Callable[[Factory], Factory]:
     """Register a factory: as a decorator, or lazily with `target="module:attribute"`.
 
     `approximate` marks a model built from a description alone. `revision` is part of a run's id: a
-    built-in raises it when its results change, while a plugin's source is hashed instead.
+    built-in raises it when its results change, while a plugin's source is hashed instead. `space` holds the
+    options that tuning tries, as in "width=16+32+64,dropout=0..0.5".
     """
     table = _table(kind)
     require(
@@ -94,7 +103,7 @@ def register[Factory: Callable[..., Any]](
             first.rivals.append(owner)
             raise ZooError(first.clash)
         described = "" if isinstance(factory, str) else (factory.__doc__ or "").strip().partition("\n")[0]
-        entry = Entry(kind, name, factory, owner, summary or described, paper, approximate, revision)
+        entry = Entry(kind, name, factory, owner, summary or described, paper, approximate, revision, space)
         if owner != plugins.BUILT_IN:  # hashed now, since the files may be edited once they are loaded
             files = source_files([owner.module, caller, *_home(factory)])
             entry = replace(entry, files=files, source=digest(files))
@@ -113,7 +122,7 @@ def entries(kind: str) -> list[Entry]:
 
 
 def names(kind: str) -> list[str]:
-    """The registered names of a kind: "hrrp", "pc" or "fuse" ("data" and "protocol" with `suite`)."""
+    """The registered names of one of `KINDS`. Those that concern data and training come with `suite`."""
     return [entry.name for entry in entries(kind)]
 
 

@@ -1,6 +1,7 @@
 """`name:key=value,key=value`: a registered name with options, checked against its factory's signature."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,7 +15,13 @@ _SUPPLIED_BY_KIND: dict[str, dict[str, int | None]] = {
     "hrrp": {"channels": 1, "length": 512, "num_classes": None},
     "pc": {"num_points": 256, "num_classes": None},
     "fuse": {"dim": 64, "num_classes": None},
+    "temporal": {"dim": 64},
+    "aspect": {"dim": 64},
+    "loss": {"num_classes": None, "dim": None, "counts": None, "smoothing": None},
+    "split": {"dataset": None},
 }
+# Options that every name of a kind has, with their defaults. A factory is given one only if it names it.
+_COMMON_BY_KIND: dict[str, dict[str, Any]] = {"temporal": {"frames": 6}, "aspect": {"error": 0.0}}
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ class Spec:
     def __str__(self) -> str:
         return format_spec(self.entry.name, self.options | self.typed)
 
+    def option(self, key: str) -> Any:
+        return (option_defaults(self.entry) | self.options)[key]
+
     def build(self, **supplied: Any) -> Any:
         """Call the factory with the options, and with those of `supplied` that it names."""
         factory = self.entry.load()
@@ -39,6 +49,9 @@ class Spec:
             if value and key in parameters and parameters[key].default is inspect.Parameter.empty
         }
         arguments = usual | {key: supplied[key] for key in supplied if key in parameters} | self.options
+        for key in _COMMON_BY_KIND.get(self.entry.kind, {}):
+            arguments.pop(key, None)
+            arguments |= {key: self.option(key)} if key in parameters else {}
         try:
             signature_of(factory).bind(**arguments)
         except TypeError as error:
@@ -57,7 +70,7 @@ def resolve(kind: str, text: str, /, **options: Any) -> Spec:
     if not typed and not options:
         return Spec(entry, {})
     factory = entry.load()
-    parameters = _parameters(factory)
+    parameters = _options_and_supplied(entry)
     settable = option_defaults(entry)
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature_of(factory).parameters.values())
     changed = {}
@@ -81,7 +94,13 @@ def create(kind: str, spec: str, /, **options: Any) -> Any:
 def option_defaults(entry: Entry) -> dict[str, Any]:
     """The options that a spec may set, with their defaults."""
     supplied = _SUPPLIED_BY_KIND.get(entry.kind, {})
-    return {key: p.default for key, p in _parameters(entry.load()).items() if key not in supplied}
+    return {key: p.default for key, p in _options_and_supplied(entry).items() if key not in supplied}
+
+
+def resolve_chain(kind: str, text: str) -> list[Spec]:
+    """Specs joined by +, as in "db:range=30+align"."""
+    require(isinstance(text, str), f"Give the {kind} as a registered name, not as {type(text).__name__}.")
+    return [resolve(kind, part) for part in re.split(r"\+(?!\d)", text)]
 
 
 def parse_spec(text: str) -> tuple[str, dict[str, str]]:
@@ -114,6 +133,15 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
         from annotationlib import Format
 
         return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
+def _options_and_supplied(entry: Entry) -> dict[str, inspect.Parameter]:
+    parameters = _parameters(entry.load())
+    for key, default in _COMMON_BY_KIND.get(entry.kind, {}).items():
+        if key not in parameters or parameters[key].default is inspect.Parameter.empty:
+            kind = inspect.Parameter.KEYWORD_ONLY
+            parameters[key] = inspect.Parameter(key, kind, default=default, annotation=type(default))
+    return parameters
 
 
 def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:

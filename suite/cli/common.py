@@ -44,6 +44,8 @@ By = Annotated[
     Option(help="Break accuracy down by this meta column, or aspect_deg. May be repeated.", metavar="COLUMN"),
 ]
 Optimize = Annotated[bool, Option("--optimize", help="Also measure the latency through zoo.optimize.")]
+Ray = Annotated[str | None, Option(help="Train on Ray: local, auto or HOST:PORT.", metavar="ADDRESS")]
+TensorBoard = Annotated[Path | None, Option(help="Write training curves into this folder.", metavar="DIR")]
 Overwrite = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 
 

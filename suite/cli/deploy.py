@@ -1,4 +1,4 @@
-"""`zoo predict`, `zoo eval` and `zoo export`."""
+"""`zoo predict`, `zoo eval`, `zoo embed` and `zoo export`."""
 
 import csv
 import json
@@ -27,6 +27,7 @@ from suite.cli.importing import with_import_options
 from suite.report.table import Table
 from suite.report.terminal import print_table
 from suite.runtime.files import DEFAULT_RESULTS, atomic_file, check_writable
+from zoo.errors import require
 
 _MOST_ROWS_SHOWN = 1000
 
@@ -72,9 +73,8 @@ def _write_table(rows: list[dict[str, Any]], file: IO[str]) -> None:
     cells = []
     for row in rows[:_MOST_ROWS_SHOWN] if file.isatty() else rows:
         best, *others = sorted(row["probabilities"].items(), key=lambda pair: -pair[1])
-        cells.append(
-            [row["source"], row["class"], f"{best[1]:.3f}", ", ".join(f"{n} {p:.3f}" for n, p in others[:2])]
-        )
+        sure, others = (f"{best[1]:.3f}", others) if row["class"] == best[0] else ("", [best, *others])
+        cells.append([row["source"], row["class"], sure, ", ".join(f"{n} {p:.3f}" for n, p in others[:2])])
     notes = [f"The first {len(cells):,} of {len(rows):,}; --format csv gives all."] * (len(cells) < len(rows))
     print_table(
         Table("Predictions", ["Sample", "Class", "Probability", "Next"], cells, notes, text_columns=4), file
@@ -85,12 +85,14 @@ def _write_csv(rows: list[dict[str, Any]], file: IO[str]) -> None:
     from suite.report.formats.spreadsheet import inert
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["source", "class", *(f"p_{name}" for name in rows[0]["probabilities"])])
+    extras = rows[0].keys() & {"novelty"}
+    writer.writerow(["source", "class", *extras, *(f"p_{name}" for name in rows[0]["probabilities"])])
     for row in rows:
         writer.writerow(
             [
                 inert(row["source"]),
                 inert(row["class"]),
+                *(f"{row[key]:.7g}" for key in extras),
                 *(f"{p:.7g}" for p in row["probabilities"].values()),
             ]
         )
@@ -148,6 +150,34 @@ def evaluate(
     print_table(Table(title, ["", "%", "95% interval"], cells, notes, text_columns=1))
     for column, bins in found.get("by", {}).items():
         print_table(bins_table(column, map(BinScore.model_validate, bins)))
+
+
+@with_import_options
+def embed(
+    run: RunName,
+    options: Any,
+    path: Annotated[
+        str | None, Argument(help="Samples, or a dataset's name. By default, the run's own.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="By default, the run's id with .npz.", metavar="FILE")] = None,
+    force: Overwrite = False,
+    device: Device = "auto",
+    results: Results = DEFAULT_RESULTS,
+    plugin: Plugins = None,
+) -> None:
+    """Save the features that a run's last layer takes, for each sample."""
+    import numpy as np
+
+    from suite.runs.store import Store
+
+    out = out or Path(f"{Store(results).locate(run).record.id}.npz")
+    require(out.suffix == ".npz", f"{out}: embeddings are written as .npz.")
+    check_writable(out, force)
+    with working(plugin):
+        arrays = suite.embed(run, path, options=options, device=device, results=results)
+    with atomic_file(out, force) as scratch:
+        np.savez(scratch, allow_pickle=False, **arrays)
+    print("Wrote {}: {:,} samples of {} features.".format(out, *arrays["features"].shape))
 
 
 def export(

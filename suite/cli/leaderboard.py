@@ -26,7 +26,9 @@ def leaderboard(
     ] = None,
     out: Annotated[Path | None, Option(help="Write to this file.", metavar="FILE")] = None,
     pivot: Annotated[bool, Option("--pivot", help="A line for each model, a column for each split.")] = False,
-    metric: Annotated[str, Option(help="The pivot's score: accuracy, f1, precision or recall.")] = "accuracy",
+    metric: Annotated[
+        str, Option(help="The pivot's score: accuracy, f1, precision, recall or a task's.")
+    ] = "accuracy",
     recall: Annotated[bool, Option("--recall", help="Add each class's recall.")] = False,
     by: By = None,
     meta_from: Annotated[
@@ -42,12 +44,12 @@ def leaderboard(
     hrrp: Annotated[Values, _filter("Only this HRRP encoder, or none.")] = None,
     pc: Annotated[Values, _filter("Only this point encoder, or none.")] = None,
     fuse: Annotated[Values, _filter("Only this fuser, or none.")] = None,
+    task: Annotated[Values, _filter("Only this task, or none.")] = None,
     force: Annotated[bool, Option("--force", help="Replace --out even if it is no leaderboard.")] = False,
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Rank the stored runs."""
-    from suite.measure.scores import METRICS
     from suite.report.contents import Report
     from suite.report.formats import choose_format, render
     from suite.report.formats.stamp import is_leaderboard
@@ -56,19 +58,30 @@ def leaderboard(
 
     chosen, metric = choose_format(format_name or ("json" if as_json else None), out), metric.lower()
     require(chosen == "json" or not as_json, f"--json and --format {chosen} disagree: leave one out.")
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
     require(pivot or metric == "accuracy", "--metric chooses the pivot's score: add --pivot.")
     require(not (pivot and recall), "A pivot has one score a split: leave out --pivot or --recall.")
     if out:
         out = out.expanduser()
         force = force or is_leaderboard(out)
         check_writable(out, force)
-    filters = {"data": data, "split": split, "protocol": protocol, "hrrp": hrrp, "pc": pc, "fuse": fuse}
+    filters = {
+        "data": data,
+        "split": split,
+        "protocol": protocol,
+        "hrrp": hrrp,
+        "pc": pc,
+        "fuse": fuse,
+        "task": task,
+    }
     with collector_paused():
         with working(plugin):
             boards = read_boards(results, filters, device, by, meta_from)
         require(boards, f"{results} holds no runs that can be read. Run `zoo bench` first.")
+        shared = [
+            name for name in boards[0].rows[0].metrics if all(name in b.rows[0].metrics for b in boards)
+        ]
+        if metric not in shared:
+            raise unknown("metric", metric, shared)
         report = Report(boards, pivot, metric, recall, papers)
         if out:
             with atomic_file(out, force) as scratch:

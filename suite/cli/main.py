@@ -42,6 +42,7 @@ app.command()(analyse.stress)
 app.command()(analyse.plot)
 app.command()(deploy.predict)
 app.command("eval")(deploy.evaluate)
+app.command()(deploy.embed)
 app.command()(deploy.export)
 app.command()(doctor.doctor)
 
@@ -53,7 +54,9 @@ data_app.command()(data.show)
 data_app.command()(simulate.simulate)
 data_app.command()(simulate.rcs)
 
-plugin_app = typer.Typer(help="Add your own model, dataset or protocol.", no_args_is_help=True)
+plugin_app = typer.Typer(
+    help="Add your own model, dataset, protocol or other component.", no_args_is_help=True
+)
 app.add_typer(plugin_app, name="plugin")
 plugin_app.command()(plugin.new)
 plugin_app.command()(plugin.check)

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import suite
-from suite.cli.common import AsJson, Optimize, Plugins, print_json, request_option, working
+from suite.cli.common import AsJson, Optimize, Plugins, Ray, TensorBoard, print_json, request_option, working
 from suite.report.table import Table
 from suite.report.terminal import print_table
 from suite.runs.request import OVERRIDES, spelled_out
-from suite.runtime.errors import RunFailed
 from zoo.specs import format_spec
 
 if TYPE_CHECKING:
@@ -27,11 +26,10 @@ def run(
     seeds: Annotated[int | None, Option(help="In place of the suite's.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda (all GPUs) or cuda:N.")] = None,
     results: Annotated[Path | None, Option(help="The folder of stored runs.", metavar="DIR")] = None,
-    jobs: Annotated[int | None, Option(help="Runs at once. By default, one a GPU or a core.")] = None,
+    jobs: Annotated[int | None, Option(help="Trainings at once. By default, one a GPU or a core.")] = None,
     threads: Annotated[int, Option(help="CPU threads for each run.")] = 1,
-    ray: Annotated[
-        str | None, Option(help="Train on Ray: local, auto or HOST:PORT.", metavar="ADDRESS")
-    ] = None,
+    ray: Ray = None,
+    tensorboard: TensorBoard = None,
     force: Annotated[bool, Option("--force", help="Train stored runs again.")] = False,
     optimize: Optimize = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the suite and estimate its time.")] = False,
@@ -46,7 +44,7 @@ def run(
     with working(plugin):
         sweep = suite.run(
             name, **overrides, seeds=seeds, device=device, results=results, jobs=jobs, threads=threads,
-            ray=ray, force=force, optimize=optimize, dry_run=dry_run,
+            ray=ray, force=force, optimize=optimize, dry_run=dry_run, tensorboard=tensorboard,
         )  # fmt: skip
     if as_json:
         print_json(sweep.planned if dry_run else sweep.records)
@@ -59,16 +57,12 @@ def run(
         devices = [device for record in sweep.records if (device := record["cost"]["device"])]
         for board in make_boards(sweep.stored, devices[0] if devices else None):
             print_table(board_table(board))
-    if sweep.failures:
-        reasons = "".join(f"\n  {failure['run']}: {failure['error']}" for failure in sweep.failures)
-        raise RunFailed(
-            f"{len(sweep.failures)} of {len(sweep.failures) + len(sweep.records)} runs failed.{reasons}"
-        )
+    sweep.or_failure()
 
 
 def _forecast(name: str, sweep: "Sweep") -> Table:
     def described(run: dict) -> list[str]:
-        model = " + ".join(filter(None, run["model"].values()))
+        model = run["name"] + (f", task {run['task']}" if run["task"] else "")
         return [model, run["data"], run["split"], format_spec(run["protocol"], run["overrides"])]
 
     cells = []
@@ -82,7 +76,7 @@ def _forecast(name: str, sweep: "Sweep") -> Table:
     notes = [
         f"{waiting} of {len(sweep.planned)} runs to train, up to {sweep.jobs} at a time, "
         f"in an estimated {_duration(sweep.seconds)}.",
-        "A protocol that stops early, as point-hrrp does, is counted at its most epochs.",
+        "A protocol that stops early, as point-hrrp does, and trials are counted at their most epochs.",
     ]
     return Table(
         f"Dry run of {name}", ["Model", "Data", "Split", "Protocol", "To train", "Time"], cells, notes, 4

@@ -1,6 +1,7 @@
 """Augmentations of whole batches, on their device. Inputs are scaled as a model scales them."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from suite.data.draws import Draws
+from zoo.inputs import divide, peak_of
 
 Batch = dict[str, Tensor]
 
@@ -51,9 +53,11 @@ AUGMENTATIONS = {
 _RIPPLE_KNOTS = 32
 
 
-def joint(batch: Batch, draws: Draws) -> Batch:
+def joint(batch: Batch, draws: Draws, effects: tuple[str, ...] = Strengths._fields) -> Batch:
     """Apply to each sample the entry of `AUGMENTATIONS` that its copy number names, in both modalities."""
-    strengths = Strengths(*_table(draws.copy.device)[draws.copy].T[:, :, None, None])  # each (B, 1, 1)
+    strengths = Strengths(
+        *_table(draws.copy.device, effects)[draws.copy].T[:, :, None, None]
+    )  # each (B, 1, 1)
     steps = {"hrrp": _disturb_profiles, "points": _disturb_clouds}
     return {key: steps[key](values, strengths, draws) for key, values in batch.items()}
 
@@ -72,13 +76,29 @@ def resample(hrrp: Tensor, zoom: Tensor, shift: Tensor) -> Tensor:
     last = hrrp.shape[2] - 1
     place = ((torch.arange(last + 1, device=hrrp.device) - last / 2 - shift) / zoom + last / 2).clamp(0, last)
     below = place.long().clamp_max(last - 1).expand_as(hrrp)
-    return torch.lerp(hrrp.gather(2, below), hrrp.gather(2, below + 1), place - below)
+    return torch.lerp(hrrp.gather(2, below), hrrp.gather(2, below + 1), (place - below).to(hrrp.dtype))
 
 
-def add_noise(hrrp: Tensor, sigma: Tensor | float, draws: Draws) -> Tensor:
-    """Magnitudes after complex noise of standard deviation `sigma` in each part."""
-    in_phase, quadrature = draws.normal("noise", 2, *hrrp.shape[1:]).unbind(1)
+def add_noise(hrrp: Tensor, sigma: Tensor | float, draws: Draws, stream: str = "noise") -> Tensor:
+    """Complex noise of standard deviation `sigma` in each part. Magnitudes stay magnitudes."""
+    in_phase, quadrature = draws.normal(stream, 2, *hrrp.shape[1:]).unbind(1)
+    if hrrp.is_complex():
+        return hrrp + sigma * torch.complex(in_phase, quadrature)
     return ((hrrp + sigma * in_phase).square() + (sigma * quadrature).square()).sqrt()
+
+
+def at_snr(snr_db: float, hrrp: Tensor, draws: Draws, stream: str = "noise") -> Tensor:
+    """Amplitudes with noise. The ratio is of mean powers over the whole window."""
+    noise_power = hrrp.abs().square().mean((1, 2), keepdim=True) / 10 ** (snr_db / 10)
+    return add_noise(hrrp, (noise_power / 2).sqrt(), draws, stream)
+
+
+def on_amplitudes(change: Callable[[Tensor], Tensor], hrrp: Tensor, scale: str | None) -> Tensor:
+    """`change` on linear amplitudes with a peak of 1, so that an SNR means the same on either scale."""
+    if scale == "db":
+        peak = hrrp.amax((1, 2), keepdim=True)
+        return peak + 20 * change(10 ** ((hrrp - peak) / 20)).clamp_min(1e-30).log10()
+    return change(divide(hrrp, peak := peak_of(hrrp))) * peak
 
 
 def drop_points(points: Tensor, share: Tensor | float, draws: Draws) -> Tensor:
@@ -126,5 +146,6 @@ def _disturb_clouds(points: Tensor, by: Strengths, draws: Draws) -> Tensor:
 
 
 @functools.cache
-def _table(device: torch.device) -> Tensor:
-    return torch.tensor(list(AUGMENTATIONS.values()), dtype=torch.float32, device=device)
+def _table(device: torch.device, effects: tuple[str, ...]) -> Tensor:
+    table = torch.tensor(list(AUGMENTATIONS.values()), dtype=torch.float32)
+    return (table * torch.tensor([effect in effects for effect in Strengths._fields])).to(device)

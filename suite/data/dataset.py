@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from suite.data.limits import MAX_CLASSES
 from suite.data.padding import check_lengths
-from suite.data.samples import Samples
+from suite.data.samples import Samples, codes_of
 from suite.data.scale import infer_scale
 
 SIDES = ("train", "val", "test")
@@ -44,15 +44,11 @@ class Dataset(Samples):
         meta: Mapping[str, ArrayLike] | None = None,
         **described: Any,
     ) -> None:
-        super().__init__(hrrp, points, **described)
+        super().__init__(hrrp, points, aspect_deg=aspect_deg, sequence=sequence, **described)
         self.label, self.classes = self._labels(self._column("label", label), classes)
         if isinstance(hrrp, list | tuple):
             check_lengths(self.name, np.array([np.shape(row)[-1] for row in hrrp]), self.label)
-        self.aspect_deg = (
-            None if aspect_deg is None else self._aspects(self._column("aspect_deg", aspect_deg))
-        )
-        self.group = None if group is None else _codes(self._column("group", group))
-        self.sequence = None if sequence is None else _codes(self._column("sequence", sequence))
+        self.group = None if group is None else codes_of(self._column("group", group))
         self.split = None if split is None else self._sides(self._column("split", split))
         self.symmetric = bool(symmetric)
         columns = () if meta is None else meta.items()
@@ -124,10 +120,6 @@ class Dataset(Samples):
         )
         return label.astype(np.int64), names
 
-    def _aspects(self, aspect: NDArray[Any]) -> NDArray[np.float64]:
-        self._check(aspect.dtype.kind in "iuf", "'aspect_deg' must hold numbers.")
-        return aspect.astype(np.float64)
-
     def _sides(self, split: NDArray[Any]) -> NDArray[np.int8]:
         values, codes = np.unique(split, return_inverse=True)
         sides = []
@@ -137,7 +129,3 @@ class Dataset(Samples):
             self._check(word in SIDES, f"'split' holds '{value}': use train, val and test, or 0, 1 and 2.")
             sides.append(SIDES.index(word))
         return np.array(sides, np.int8)[codes]
-
-
-def _codes(values: NDArray[Any]) -> NDArray[np.int64]:
-    return np.unique(values, return_inverse=True)[1].astype(np.int64)

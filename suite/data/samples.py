@@ -21,7 +21,8 @@ class Samples:
     `hrrp` is (N, C, L) or (N, L), real or complex; `points` is (N, P, 3). Either may be a list of
     unequal ones. `scale` is "linear", "db" or "unknown", and is inferred if it is not given. `channels`
     names the channels, `cell_size` is in metres, and `recipe` says how files were read.
-    `name` stands in messages and records, and `source` says where each row came from.
+    `aspect_deg` has one value a sample, as has `sequence`, which the rows of one recording share, in time
+    order. `name` stands in messages and records, and `source` says where each row came from.
     """
 
     def __init__(
@@ -29,6 +30,8 @@ class Samples:
         hrrp: ArrayLike | None = None,
         points: ArrayLike | None = None,
         *,
+        aspect_deg: ArrayLike | None = None,
+        sequence: ArrayLike | None = None,
         scale: str | None = None,
         channels: Sequence[str] | None = None,
         cell_size: float | None = None,
@@ -47,6 +50,10 @@ class Samples:
         self.source = None if source is None else self._column("source", source).astype(str)
         for key, values in self.modalities.items():
             self._check_finite(key, values)
+        self.aspect_deg = (
+            None if aspect_deg is None else self._aspects(self._column("aspect_deg", aspect_deg))
+        )
+        self.sequence = None if sequence is None else codes_of(self._column("sequence", sequence))
         self.states_scale = scale is not None
         self.scale, self.channels = self._scale(scale), self._channels(channels)
         self.cell_size = None if cell_size is None or self.hrrp is None else float(cell_size)
@@ -67,7 +74,18 @@ class Samples:
 
     def changed(self, **changes: Any) -> Self:
         """A copy with other arrays of as many rows, or with another `source` or description."""
-        keys = ("hrrp", "points", "scale", "channels", "cell_size", "recipe", "name", "source")
+        keys = (
+            "hrrp",
+            "points",
+            "aspect_deg",
+            "sequence",
+            "scale",
+            "channels",
+            "cell_size",
+            "recipe",
+            "name",
+            "source",
+        )
         changed = copy.copy(self)
         if changes:
             Samples.__init__(changed, **{key: getattr(self, key) for key in keys} | changes)
@@ -120,6 +138,10 @@ class Samples:
             f"'channels' must name each of the {self.hrrp.shape[1]} channel(s) once, not {names}.",
         )
         return names
+
+    def _aspects(self, aspect: NDArray[Any]) -> NDArray[np.float64]:
+        self._check(aspect.dtype.kind in "iuf", "'aspect_deg' must hold numbers.")
+        return aspect.astype(np.float64)
 
     def _check(self, condition: object, problem: str) -> None:
         require(condition, f"{self.name}: {problem}")
@@ -192,3 +214,7 @@ class Samples:
                 f"{self.name}: '{key}' holds NaN or infinity in {(~finite).sum()} of {len(rows)} samples, "
                 f"first in {where}. Repair or remove them."
             )
+
+
+def codes_of(values: NDArray[Any]) -> NDArray[np.int64]:
+    return np.unique(values, return_inverse=True)[1].astype(np.int64)

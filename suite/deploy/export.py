@@ -45,7 +45,8 @@ def to_onnx(model: Classifier, metadata: dict[str, str] | None = None) -> bytes:
     """`model` with a dynamic batch, checked in ONNX Runtime. Its metadata names the classes."""
     inputs = example_inputs(model.eval(), 3)
     try:
-        proto = to_proto(_Served(model).eval(), inputs, OUTPUTS, any_batch=True)
+        outputs = OUTPUTS + ("novelty", "unknown") * (model.novelty is not None)
+        proto = to_proto(_Served(model).eval(), inputs, outputs, any_batch=True)
         for key, value in {
             "classes": json.dumps(model.classes, ensure_ascii=False),
             **(metadata or {}),
@@ -96,15 +97,22 @@ class _Served(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        logits = self.model(hrrp, points)
-        return logits, logits.softmax(1)
+    def forward(
+        self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
+    ) -> tuple[Tensor, ...]:
+        if self.model.novelty is None:
+            logits = self.model(hrrp, points, aspect)
+            return logits, logits.softmax(1)
+        features, logits = self.model.features_and_logits(hrrp=hrrp, points=points, aspect=aspect)
+        novelty = self.model.novelty(features, logits)
+        return logits, logits.softmax(1), novelty, novelty > self.model.novelty.threshold
 
 
 def _verify(exported: bytes, model: Classifier) -> None:
     session = open_session(exported)
     # Neither in the unit range nor of the traced batch size, so that both are put to the test.
-    inputs = {key: 40 * values**3 - 25 for key, values in example_inputs(model, _SAMPLES).items()}
+    floor = 0 if model.input.hrrp else 25  # chosen steps may take amplitudes only
+    inputs = {key: 40 * values**3 - floor for key, values in example_inputs(model, _SAMPLES).items()}
     with torch.no_grad():
         expected = model(**inputs)
     parts = (slice(1), slice(1, None))

@@ -8,20 +8,21 @@ from numpy.typing import NDArray
 
 from suite.data.conform import conform
 from suite.data.dataset import Dataset
-from suite.data.guard.seen import are_copies, holds_all
+from suite.data.guard.seen import holds_all
 from suite.data.importing import ImportOptions, import_samples
 from suite.data.loading import DataSource, is_registered, load_dataset
 from suite.data.recipe import Levels, Recipe
 from suite.data.samples import Samples
 from suite.data.scale import levels_of
-from suite.data.views import Index, marks
+from suite.data.views import Index
 from suite.runs.locations import data_of
+from suite.runs.memory import class_numbers
 from suite.runs.store import Run
 from suite.runs.test import probabilities
 from suite.runtime.device import working_on
 from suite.runtime.errors import reported_as_failure
 from suite.runtime.files import Location
-from suite.train.batches import Rows
+from suite.train.batches import Rows, rows_of
 from zoo.errors import ZooError, require
 from zoo.model import Classifier
 
@@ -29,7 +30,8 @@ from zoo.model import Classifier
 def read_samples(run: Run, model: Classifier, data: Location | Samples, options: ImportOptions) -> Samples:
     trained, levels = _trained_on(run, model)
     if not isinstance(data, Samples):
-        data = load_dataset(data) if is_registered(data) else import_samples(data, options, trained)
+        placed = bool(model.frames) or "aspect" in model.input_shapes
+        data = load_dataset(data) if is_registered(data) else import_samples(data, options, trained, placed)
     return _fitted(data, run, model, trained, levels, options)
 
 
@@ -47,7 +49,11 @@ def read_own(
     dataset, record = read_labelled(run, model, data, options), run.record
     if dataset.digest() == record.config.data_hash:
         return dataset
-    test, arrays, described = run.predictions(), model.inputs_from(dataset.modalities), dataset.described()
+    test, arrays, described = (
+        run.predictions().known,
+        model.inputs_from(dataset.modalities),
+        dataset.described(),
+    )
     rows, recipe = test.index.astype(np.int64), record.recipe
     require(
         recipe
@@ -55,44 +61,34 @@ def read_own(
         and rows.max() < len(dataset)
         and (class_numbers(dataset, model.classes)[dataset.label[rows]] == test.label).all()
         and holds_all(run.sketches(), arrays)
-        and np.quantile(np.abs(answers(model, dataset, rows, device) - test.probability).max(1), 0.98) < 0.02,
+        and np.quantile(
+            np.abs(answers(model, inputs_for(run, model, dataset, rows, device)) - test.probability).max(1),
+            0.98,
+        )
+        < 0.02,
         f"{dataset.name} is not the data that the run was made on, or has changed. Give the data of run "
         f"{record.id} with --data, in any format but with its rows in the same order.",
     )
     return dataset
 
 
-def learnt_from(run: Run, model: Classifier, dataset: Dataset, exact_only: bool) -> NDArray[np.bool_]:
-    """Which rows the run was trained or chosen on, or are copies of such rows."""
-    arrays, record = model.inputs_from(dataset.modalities), run.record
-    seen = np.isin(marks(arrays, np.arange(len(dataset))), run.seen()).any(0)
-    mirrored = dataset.symmetric and dataset.digest() == record.config.data_hash  # as in its own split
-    if exact_only or mirrored or record.format == 1:
-        return seen
-    label = class_numbers(dataset, model.classes)[dataset.label]
-    return seen | are_copies(run.sketches(), arrays, label, bool(record.guard and record.guard.recordings))
+def inputs_for(run: Run, model: Classifier, samples: Samples, rows: Index, device: torch.device) -> Rows:
+    """As the run was tested: in windows, and with its error in the aspect."""
+    return rows_of(samples, model.input_shapes, rows, device, model.frames, run.record.config.aspect_error)
 
 
-def answers(model: Classifier, samples: Samples, rows: Index, device: torch.device) -> NDArray[np.float32]:
-    """Each class's probability for `rows`."""
-    with reported_as_failure(), working_on(device):
-        inputs = Rows(model.inputs_from(samples.modalities), rows, device)
-        return probabilities(model.to(device), inputs).numpy()
+def answers(model: Classifier, inputs: Rows) -> NDArray[np.float32]:
+    """Each class's probability."""
+    with reported_as_failure(), working_on(inputs.device):
+        return probabilities(model.to(inputs.device), inputs).numpy()
 
 
-def class_numbers(dataset: Dataset, classes: list[str]) -> Index:
-    """The place in `classes` of each of the dataset's. One that is not there gets a number past their end.
-
-    A name matches exactly, or else in any letter case and without leading zeros, if only one does.
-    """
-    own, known = ([n.strip().casefold().lstrip("0") for n in names] for names in (dataset.classes, classes))
-    numbers = len(classes) + np.arange(len(own))
-    for place, (name, folded) in enumerate(zip(dataset.classes, own, strict=True)):
-        if name in classes:
-            numbers[place] = classes.index(name)
-        elif known.count(folded) == 1:
-            numbers[place] = known.index(folded)
-    return numbers
+def check_own_test(run: Run, what: str) -> None:
+    require(
+        not run.record.trained_on,
+        f"Run {run.record.id} was tested on other classes than its model answers with, so {what}. To use its "
+        "encoder on them, bench with --init.",
+    )
 
 
 def _trained_on(run: Run, model: Classifier) -> tuple[Recipe, Levels | None]:
@@ -116,6 +112,8 @@ def _fitted[New: Samples](
     for what, (encoder, values) in needed.items():
         lacking = encoder is not None and values is None and not model.takes_one_alone
         require(not lacking, f"{samples.name} has no {what}, which {record.model} needs.")
+    if model.input.takes_phase and samples.hrrp is not None:
+        require(samples.hrrp.dtype.kind == "c", f"{samples.name} has no phase, which {record.name} needs.")
     if trained.cells and not trained.scale and samples.hrrp is not None:  # all that is known is the sign
         require(
             samples.signed == record.provenance.signed_profiles or options.scale == "unknown",

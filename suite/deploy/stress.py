@@ -6,13 +6,12 @@ import torch
 
 from suite.data.importing import ImportOptions
 from suite.data.loading import DataSource
-from suite.deploy.new_data import read_own
+from suite.deploy.new_data import check_own_test, inputs_for, read_own
 from suite.measure.stress import REVISION, measure_stress
 from suite.runs.store import RunReference, Store
 from suite.runs.trained import restore
 from suite.runtime.device import pick_device
 from suite.runtime.files import DEFAULT_RESULTS, Location
-from suite.train.batches import Rows
 
 
 def stress(
@@ -34,12 +33,13 @@ def stress(
     known = known if known and known.revision == REVISION and not force else None
     if known and data is None:
         return known.model_dump()
+    check_own_test(stored, "its test cannot be stressed")
     model = restore(stored).to(chosen)
     dataset = read_own(stored, model, data, options or ImportOptions(), chosen)
     if known:  # only now, so that it is never taken for that of other data
         return known.model_dump()
-    scored = stored.predictions()
-    rows = Rows(model.inputs_from(dataset.modalities), scored.index.astype("int64"), chosen)
+    scored = stored.predictions().known
+    rows = inputs_for(stored, model, dataset, scored.index.astype("int64"), chosen)
     test = rows, torch.from_numpy(scored.label.astype("int64"))
     found = measure_stress(model, test, dataset.modalities, dataset.scale, stored.record.metrics.accuracy)
     stored.amend(lambda record: record.model_copy(update={"stress": found}))

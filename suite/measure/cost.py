@@ -32,6 +32,16 @@ def example_inputs(model: Classifier, batch: int, device: torch.device | str = "
     }
 
 
+@torch.no_grad()
+def feature_width(model: Classifier) -> int:
+    """Of `forward_features`, for a model on the CPU. It is left in the modes that it was in."""
+    modes = {module: module.training for module in model.modules()}
+    width = model.eval().features_and_logits(**example_inputs(model, 2))[0].shape[1]
+    for module, mode in modes.items():
+        module.training = mode
+    return width
+
+
 def count_cost(model: Classifier) -> Cost:
     """The part of the cost that is the same on every device. It leaves `model` on the CPU."""
     try:
@@ -77,7 +87,7 @@ def measure_cost(model: Classifier, device: torch.device, counted: Cost, optimiz
     }
     if optimize:
         with working_on(device), idle():
-            fast = zoo.optimize(model, one.get("hrrp"), one.get("points"))
+            fast = zoo.optimize(model, one.get("hrrp"), one.get("points"), one.get("aspect"))
             (_, fastest, _), busy = undisturbed(lambda: time_calls(lambda: fast(**one), device, least=20))
         measured |= {
             "optimized_latency_ms": median if fast.method == "eager" else fastest,

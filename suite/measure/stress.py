@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from suite.data.augment import Batch, add_noise, drop_points, resample, rotate
+from suite.data.augment import Batch, at_snr, drop_points, on_amplitudes, resample, rotate
 from suite.data.draws import Draws
 from suite.measure.figures import Stress, StressCurve
 from suite.runtime.device import working_on
@@ -17,6 +17,7 @@ from suite.runtime.idle import busy
 from suite.runtime.progress import progress
 from suite.runtime.seeding import seeded
 from suite.train.batches import Labelled
+from suite.train.disturbing import frame_by_frame, in_unit_range
 from zoo.model import Classifier
 
 REVISION = 2
@@ -27,12 +28,6 @@ Disturbance = dict[str, Step]  # what happens to each modality
 class Ladder(NamedTuple):
     unit: str
     rungs: dict[str, Disturbance]
-
-
-def _noise(snr_db: float, hrrp: Tensor, draws: Draws) -> Tensor:
-    """The ratio is of mean powers over the whole window."""
-    noise_power = hrrp.square().mean((1, 2), keepdim=True) / 10 ** (snr_db / 10)
-    return add_noise(hrrp, (noise_power / 2).sqrt(), draws)
 
 
 def _shift(percent: float, hrrp: Tensor, draws: Draws) -> Tensor:
@@ -70,7 +65,7 @@ _SNR = range(30, -16, -5)
 _JITTER = (0.01, 0.02, 0.035, 0.05, 0.065, 0.08, 0.1, 0.115, 0.13, 0.15)
 _DROP = (5, 10, 15, 20, 28, 36, 45, 53, 62, 70)
 LADDERS = {
-    "noise": _ladder("SNR, dB", "hrrp", _noise, _SNR),
+    "noise": _ladder("SNR, dB", "hrrp", at_snr, _SNR),
     "range shift": _ladder("% of the window", "hrrp", _shift, (0, 1, 2, 4, 6, 8, 10, 15, 20, 25)),
     "rotation": _ladder("offset, degrees", "points", _rotate, range(0, 91, 10)),
     "jitter": _ladder("σ, of the cloud's size", "points", _jitter, _JITTER),
@@ -79,7 +74,7 @@ LADDERS = {
         "SNR, dB / σ / % dropped",
         {
             f"{snr}/{sigma}/{drop}": {
-                "hrrp": partial(_noise, snr),
+                "hrrp": partial(at_snr, snr),
                 "points": partial(_drop_and_jitter, drop, sigma),
             }
             for snr, sigma, drop in zip(_SNR, _JITTER, _DROP, strict=True)
@@ -115,29 +110,28 @@ def measure_stress(
     )
 
 
-def _amplitudes(hrrp: Tensor, scale: str | None) -> Tensor:
-    """Linear, with a peak of 1. Noise is added to these, so that an SNR means the same on either scale."""
-    if scale == "db":
-        return 10 ** ((hrrp - hrrp.amax((1, 2), keepdim=True)) / 20)
-    hrrp = hrrp.abs() if hrrp.is_complex() else hrrp
-    return hrrp / hrrp.abs().amax((1, 2), keepdim=True).clamp_min(torch.finfo(hrrp.dtype).tiny)
-
-
 @torch.no_grad()
 def _accuracy(model: Classifier, test: Labelled, disturbance: Disturbance, scale: str | None) -> float:
+    def disturbed(batch: Batch, draws: Draws) -> Batch:
+        return {key: disturbance[key](x, draws) if key in disturbance else x for key, x in batch.items()}
+
+    def change(batch: Batch, draws: Draws) -> Batch:
+        if model.takes_one_alone:  # it can be told that a sensor has failed
+            batch = {key: x for key, x in batch.items() if disturbance.get(key) is not _blank}
+        if "hrrp" not in batch or "hrrp" not in disturbance or scale == "unknown":
+            return in_unit_range(disturbed, model.input, batch, draws)
+        hrrp, step = batch.pop("hrrp"), disturbance["hrrp"]
+        hrrp = hrrp.abs() if hrrp.is_complex() and not model.input.takes_phase else hrrp
+        hrrp = on_amplitudes(lambda x: step(x, draws), hrrp, scale)
+        return in_unit_range(disturbed, model.input, batch, draws) | {"hrrp": hrrp}
+
     (rows, label), right = test, 0
     keys = torch.arange(len(rows), device=rows.device)
+    # A window's frames each have their own noise, but are all misaligned alike.
+    alike = any(getattr(step, "func", None) in (_shift, _rotate) for step in disturbance.values())
     with seeded(0), busy():
         for chunk in rows.chunks():
-            batch: Batch = rows.scaled(chunk)
-            if "hrrp" in batch and scale != "unknown":
-                batch["hrrp"] = _amplitudes(rows.take(chunk)["hrrp"], scale)
             draws = Draws(keys[chunk], torch.zeros_like(keys[chunk]))
-            if model.takes_one_alone:  # it can be told that a sensor has failed
-                batch = {key: x for key, x in batch.items() if disturbance.get(key) is not _blank}
-            batch = {key: disturbance[key](x, draws) if key in disturbance else x for key, x in batch.items()}
-            if "hrrp" in batch and scale == "db":
-                batch["hrrp"] = 20 * batch["hrrp"].clamp_min(1e-30).log10()
-            logits = model(**batch).cpu()
+            logits = model(**frame_by_frame(change, rows.take(chunk), draws, rows.frames, alike)).cpu()
             right += int(((logits.argmax(1) == label[chunk]) & logits.isfinite().all(1)).sum())
     return right / len(rows)

@@ -1,4 +1,4 @@
-"""Holds an encoder or a fuser against its protocol in `zoo.contracts`, and each hook against its own."""
+"""Holds a component against its protocol in `zoo.contracts`, and each hook against its own."""
 
 import inspect
 from typing import Any
@@ -13,14 +13,16 @@ from zoo.contracts import (
     GivesLogits,
     OwnLabelledLoss,
     OwnLoss,
+    TakesCosines,
     TakesOneAlone,
     has_hook,
 )
 from zoo.errors import ZooError, require
 from zoo.model import build_part
-from zoo.specs import signature_of
+from zoo.specs import Spec, signature_of
 
 _CLASSES = 3
+_NETWORKS = {"hrrp", "pc", "fuse"}
 
 
 def contract(probe: Probe) -> None:
@@ -29,23 +31,7 @@ def contract(probe: Probe) -> None:
     width = part.out_dim
     require(hasattr(width, "__index__") and width >= 1, f"out_dim must be a whole number, not {width!r}.")
     _check_call(part, CONTRACTS[kind], "forward")
-    for name, (hook, kinds) in HOOKS.items():
-        if not has_hook(part, hook):
-            continue
-        require(
-            kind in kinds, f"{name} has an effect on kind {' and '.join(kinds)} only. Rename or remove it."
-        )
-        if hasattr(hook, name):
-            labelled = hook is OwnLoss and callable(part.aux_loss) and "label" in _names(part.aux_loss)
-            _check_call(part, OwnLabelledLoss if labelled else hook, name)
-        else:
-            require(getattr(part, name) is True, f"{name} must be True or False: see {_where(hook)}.")
-    for module in part.modules():
-        if has_hook(module, ExemptFromDecay):
-            _check_call(module, ExemptFromDecay, "no_weight_decay")
-            require(
-                not isinstance(module.no_weight_decay(), str), "no_weight_decay() must return a set of names."
-            )
+    _check_hooks(part, kind)
     require(
         not has_hook(part, GivesLogits) or width == _CLASSES,
         "With gives_logits, out_dim must be num_classes. Name that in the constructor.",
@@ -54,11 +40,40 @@ def contract(probe: Probe) -> None:
         _check_each_alone(part, probe)
 
 
-def _check_call(part: Any, protocol: type, name: str) -> None:
+def plain_contract(spec: Spec) -> None:
+    """Of an input step, a temporal head, an aspect module or a loss."""
+    part = spec.build(num_classes=_CLASSES, dim=8, counts=torch.ones(_CLASSES), smoothing=0.0)
+    require(isinstance(part, torch.nn.Module), f"The {spec.entry} must be a torch.nn.Module.")
+    extra = {"features": None} if spec.entry.kind == "loss" and "features" in _names(part.forward) else {}
+    _check_call(part, CONTRACTS[spec.entry.kind], "forward", **extra)
+    _check_hooks(part, spec.entry.kind)
+
+
+def _check_hooks(part: Any, kind: str) -> None:
+    for name, (hook, kinds) in HOOKS.items():
+        if not has_hook(part, hook) or (kind in _NETWORKS and not _NETWORKS & {*kinds}):
+            continue  # a network is free to use the names of other kinds' hooks
+        require(
+            kind in kinds, f"{name} has an effect on kind {' and '.join(kinds)} only. Rename or remove it."
+        )
+        if hasattr(hook, name):
+            labelled = hook is OwnLoss and callable(part.aux_loss) and "label" in _names(part.aux_loss)
+            _check_call(part, OwnLabelledLoss if labelled else hook, name)
+        elif hook is not TakesCosines:
+            require(getattr(part, name) is True, f"{name} must be True or False: see {_where(hook)}.")
+    for module in part.modules():
+        if has_hook(module, ExemptFromDecay):
+            _check_call(module, ExemptFromDecay, "no_weight_decay")
+            require(
+                not isinstance(module.no_weight_decay(), str), "no_weight_decay() must return a set of names."
+            )
+
+
+def _check_call(part: Any, protocol: type, name: str, **further: Any) -> None:
     """Whether the method takes the arguments of the protocol's."""
     wanted = list(inspect.signature(getattr(protocol, name)).parameters)[1:]
     try:
-        signature_of(getattr(part, name)).bind(*wanted)
+        signature_of(getattr(part, name)).bind(*wanted, **further)
     except TypeError:
         raise ZooError(f"It must be called as {name}({', '.join(wanted)}): see {_where(protocol)}.") from None
 

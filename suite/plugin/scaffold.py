@@ -27,7 +27,7 @@ def new_plugin(name: str, kind: str, parent: Path = Path()) -> Path:
         "hrrp": "Encoder",
         "pc": "Encoder",
         "fuse": "Fuser",
-    }.get(kind, "")
+    }.get(kind, "" if kind in ("data", "protocol") else kind.capitalize())
     fields = {"name": name, "kind": kind, "module": module, "Class": camel}
     files = {
         "pyproject.toml": "pyproject",

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from suite.data.dataset import Dataset
 from suite.measure.attention_maps import attention_received
-from suite.train.batches import Rows
+from suite.train.batches import rows_of
 from zoo.hrrp.cnn_transformer import CnnTransformer
+from zoo.inputs import scale_clouds
 from zoo.layers import Stem
 from zoo.model import Classifier
 
@@ -21,10 +22,10 @@ def draw_attention(figure: Figure, model: Classifier, dataset: Dataset, rows: li
     along_range = any(isinstance(layer, Stem) for layer in model.hrrp.modules())
     figure.set_size_inches(3.8 * (2 + two_streams), 2.6 * len(rows) + 0.3)
     for line, row in zip(figure.subplots(len(rows), 2 + two_streams, squeeze=False), rows, strict=True):
-        sample = Rows(dataset.modalities, np.array([row]), torch.device("cpu")).scaled(slice(1))
+        sample = rows_of(dataset, model.input_shapes, np.array([row]), torch.device("cpu")).take(slice(1))
         # As multiples of an even share, so that 1 means no preference.
         on_hrrp, on_points = (w * len(w) for w in attention_received(model, sample).values())
-        profile, cloud = sample["hrrp"][0, 0], sample["points"][0]
+        profile, cloud = model.input("hrrp", sample["hrrp"])[0, 0], scale_clouds(sample["points"])[0]
         if two_streams:
             on_time, on_spectrum = on_hrrp.chunk(2)
             _on_curve(line[0], profile, on_time, on_hrrp, "range cell")

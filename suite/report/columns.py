@@ -14,6 +14,13 @@ MACS_NOTE = "FLOPs are multiply-accumulates (MACs) of one sample, in the archite
 CONTENDED_NOTE = f"{CONTENDED} too slow: the machine was busy. zoo profile measures again."
 SPREAD_NOTE = "± standard deviation over seeds."
 _MOST_NAMED = 5
+_HEADINGS = {
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "auroc": "AUROC",
+    "oscr": "OSCR",
+    "linear_accuracy": "Linear",
+}
 
 
 def board_table(board: Board, recall: bool = False) -> Table:
@@ -21,15 +28,15 @@ def board_table(board: Board, recall: bool = False) -> Table:
     rows = board.rows
     stressed = any(row.robustness is not None for row in rows)
     costs = cost_header([row.cost for row in rows])
-    header = ["#", "Model", "Seeds", "Accuracy %", "F1 %"]
+    metrics = shown_metrics(board)
+    header = ["#", "Model", "Seeds", *(f"{name} %" for name in metrics.values())]
     header += [f"{name} recall %" for name in rows[0].classes] * recall + ["Robust %"] * stressed
     cells = [
         [
             f"{row.rank}{tie_mark(row, board)}",
             f"{row.name} {IMPROVING}" if row.still_improving else row.name,
             str(row.seeds),
-            score_text(row, "accuracy"),
-            score_text(row, "f1"),
+            *(score_text(row, metric) for metric in metrics),
             *map(percent, row.class_recall * recall + [row.robustness] * stressed),
             *cost_cells(row.cost)[: len(costs)],
         ]
@@ -37,6 +44,13 @@ def board_table(board: Board, recall: bool = False) -> Table:
     ]
     best = {(place, 3) for place, row in enumerate(rows) if row.rank == 1}
     return Table(board.title, header + costs, cells, board_notes(board), bold=best)
+
+
+def shown_metrics(board: Board) -> dict[str, str]:
+    """The headings of a board's scores, by metric. The one that ranks it comes first."""
+    first = board.rows[0]
+    keys = [first.ranked_by, *(key for key in first.metrics if key not in ("precision", "recall"))]
+    return {key: _HEADINGS.get(key, key) for key in keys}
 
 
 def breakdown_tables(board: Board) -> list[Table]:
@@ -82,7 +96,7 @@ def tie_mark(row: Row, board: Board) -> str:
 def board_notes(board: Board) -> list[str]:
     views = board.rows[0].test_views
     notes = [f"Brackets: 95% interval over the {views:,} test views. F1 is a macro average."]
-    notes += score_notes([board])
+    notes += experiment_notes(board) + score_notes([board])
     if any(row.robustness is not None for row in board.rows):
         notes.append(
             "Robust: mean accuracy under the disturbances of zoo stress that apply to this data, over the "
@@ -91,14 +105,34 @@ def board_notes(board: Board) -> list[str]:
     return notes + cost_notes([(row.name, row.cost) for row in board.rows], board.device)
 
 
+def experiment_notes(board: Board) -> list[str]:
+    row = board.rows[0]
+    notes = {
+        f"Scores are of the {row.folds} folds together, which test each row once.": row.folds,
+        f"Labels used: {row.counts.train:,} for training and {row.counts.val:,} for validation.": "shots"
+        in row.overrides,
+        "Each run is the best of its trials on validation data, and only that one was tested.": "trials"
+        in row.overrides,
+        "Accuracy and F1 are on the known classes, with none rejected. AUROC tells unknown from known. "
+        "OSCR, which ranks, also needs the right class.": "oscr" in row.metrics,
+        "Accuracy is that of the nearest prototype, and Linear that of a logistic regression on the same "
+        "episodes.": "linear_accuracy" in row.metrics,
+        "A fine-tuned or frozen model started from another run, and so has seen more data.": any(
+            each.init for each in board.rows
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
 def score_notes(boards: Sequence[Board]) -> list[str]:
     """What the marks on these boards' scores mean."""
     rows = [row for board in boards for row in board.rows]
     others = [row for board in boards for row in board.rows[1:]]
     names = [row.name for row in rows] + [name for board in boards for name in (board.data, board.split)]
+    ranking = " or ".join(dict.fromkeys(row.ranked_by for row in rows)).replace("oscr", "OSCR")
     notes = {
         SPREAD_NOTE: any(row.spread for row in rows),
-        f"{TIED} accuracy cannot be told from the best (paired test, 5% level).": any(
+        f"{TIED} {ranking} cannot be told from the best (paired test, 5% level).": any(
             row.tied_with_best for row in others
         ),
         f"{UNTESTED} no verdict, since it and the best have one seed each. Bench both with --seeds 3.": any(

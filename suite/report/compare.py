@@ -3,7 +3,7 @@
 from typing import Any
 
 from suite.measure.significance import paired_test
-from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
+from suite.report.answers import Scored, report_left_out, scored_runs, standing
 from suite.report.columns import percent
 from suite.report.rows import collector_paused, mean_and_spread, read_runs
 from suite.report.table import Table
@@ -21,13 +21,15 @@ def compare(a: RunReference, b: RunReference, results: Location = DEFAULT_RESULT
         stored = _stored(store, named)
     first, second = (_seeds(run, stored) for run in named)
     _check_comparable(first[0], second[0])
-    found = paired_test(right_answers(first), right_answers(second), first[0].exam.view)
+    shares, view = standing(first)
+    found = paired_test(shares, standing(second)[0], view)
     return {
         "a": _side(first),
         "b": _side(second),
         "data": first[0].record.data,
         "split": first[0].record.split,
         "test_views": first[0].record.counts.test_views,
+        "metric": first[0].record.ranked_by,
         "difference": found.difference,
         "interval": list(found.interval),
         "p_value": found.p_value,
@@ -55,13 +57,16 @@ def comparison_table(found: dict[str, Any]) -> Table:
 def verdict(found: dict[str, Any]) -> list[str]:
     low, high, difference = (100 * share for share in (*found["interval"], found["difference"]))
     p_value = "p < 0.0001" if found["p_value"] < 1e-4 else f"p = {found['p_value']:.3g}"
+    plain = found["metric"] == "accuracy"
+    better = "is more accurate than" if plain else f"has a higher {found['metric']} than"
+    unit = "points" if plain else f"points of {found['metric']}"
     conclusions = {
-        True: "A is more accurate than B." if difference > 0 else "B is more accurate than A.",
+        True: f"A {better} B." if difference > 0 else f"B {better} A.",
         False: "A and B cannot be told apart at the 5% level.",
         None: "This holds for these two trained models only. For a verdict, bench both with --seeds 3.",
     }
     return [
-        f"A − B: {difference:+.1f} points, 95% interval [{low:+.1f}, {high:+.1f}], {p_value}.",
+        f"A − B: {difference:+.1f} {unit}, 95% interval [{low:+.1f}, {high:+.1f}], {p_value}.",
         conclusions[found["significant"]],
         *found["warnings"],
     ]
@@ -80,10 +85,14 @@ def _stored(store: Store, named: list[Run]) -> list[Run]:
 
 
 def _seeds(run: Run, stored: list[Run]) -> list[Scored]:
-    alike = scored_runs([run, *(other for other in stored if other.record.config == run.record.config)])
-    named = next((each for each in alike if each.record.id == run.record.id), None)
+    config = run.record.config.model_copy(update={"fold": None})
+    others = (other for other in stored if other.record.config.model_copy(update={"fold": None}) == config)
+    alike = scored_runs([run, *others])
+    named = next((each for each in alike if run.record.id in (record.id for record in each.records)), None)
     if not named:
-        raise ZooError(f"The run {run.folder} is damaged. Train it again with `zoo bench`.")
+        raise ZooError(
+            f"The run {run.folder} is damaged, or lacks its other folds. Train it again with `zoo bench`."
+        )
     return [each for each in alike if (each.experiment, each.model) == (named.experiment, named.model)]
 
 
@@ -98,8 +107,12 @@ def _check_comparable(a: Scored, b: Scored) -> None:
     require(split[0] == split[1], f"A and B ran on different splits, {split[0]} and {split[1]}. {fix}")
     require(a.exam.digest == b.exam.digest, f"A and B were tested on different samples of {data[0]}. {fix}")
     require(
+        a.record.ranked_by == b.record.ranked_by,
+        "A and B ran on different tasks. Bench both with one --task.",
+    )
+    require(
         (a.setting, a.model) != (b.setting, b.model),
-        f"A and B are seeds of one configuration, {a.record.model}. Name a run of another one.",
+        f"A and B are seeds of one configuration, {a.record.name}. Name a run of another one.",
     )
 
 
@@ -107,11 +120,11 @@ def _side(seeds: list[Scored]) -> dict[str, Any]:
     record = seeds[0].record
     accuracy, spread = mean_and_spread([run.record.metrics.accuracy for run in seeds])
     return {
-        "name": str(record.model),
+        "name": record.name,
         "model": record.model.model_dump(),
-        "protocol": record.protocol_label,
+        "protocol": record.board_label,
         "seeds": len(seeds),
-        "runs": [run.record.id for run in seeds],
+        "runs": [each.id for run in seeds for each in run.records],
         "accuracy": accuracy,
         "spread": spread if len(seeds) > 1 else None,
     }
@@ -120,8 +133,8 @@ def _side(seeds: list[Scored]) -> dict[str, Any]:
 def _warnings(a: list[Scored], b: list[Scored]) -> list[str]:
     warnings, sides = [], {"A": a, "B": b}
     if a[0].setting != b[0].setting:
-        labels = " and ".join(dict.fromkeys(seeds[0].record.protocol_label for seeds in (a, b)))
-        versions = "two versions of " * (a[0].record.protocol_label == b[0].record.protocol_label)
+        labels = " and ".join(dict.fromkeys(seeds[0].record.board_label for seeds in (a, b)))
+        versions = "two versions of " * (a[0].record.board_label == b[0].record.board_label)
         warnings.append(f"The protocols differ ({versions}{labels}), so training may explain a difference.")
     single = [letter for letter, seeds in sides.items() if len(seeds) == 1]
     if len(single) == 2:
@@ -134,5 +147,5 @@ def _warnings(a: list[Scored], b: list[Scored]) -> list[str]:
     return warnings + [
         f"{letter} was still improving at its last epoch."
         for letter, seeds in sides.items()
-        if any(run.record.training.still_improving for run in seeds)
+        if any(record.training.still_improving for run in seeds for record in run.records)
     ]

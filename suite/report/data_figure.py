@@ -21,7 +21,7 @@ _OBLIQUE = Rotation.from_euler("zx", [-30, -65], degrees=True).as_matrix()
 def draw_dataset(dataset: Dataset, path: Path, aspect: float, overwrite: bool) -> None:
     """The single views are those nearest `aspect` degrees, or each class's first."""
     shown = np.unique(dataset.label)[:MOST_CLASSES]
-    panels = [_all_profiles, _one_profile] * (dataset.hrrp is not None) + [_one_cloud] * (
+    panels: list[Any] = [_all_profiles, _one_profile] * (dataset.hrrp is not None) + [_one_cloud] * (
         dataset.points is not None
     )
     panels = [_one_target] * (dataset.mesh_of is not None) + panels

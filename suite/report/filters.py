@@ -16,6 +16,7 @@ FIELDS: dict[str, Callable[[Record], str]] = {
     "hrrp": lambda record: record.model.hrrp or ABSENT,
     "pc": lambda record: record.model.pc or ABSENT,
     "fuse": lambda record: record.model.fuse or ABSENT,
+    "task": lambda record: record.task or ABSENT,
 }
 _MOST_LISTED = 40
 

@@ -36,7 +36,8 @@ class Paper(BaseModel):
         return f"{self.paper}'s own figures, from other data"
 
     def relates_to(self, pivot: Pivot) -> bool:
-        return pivot.boards[0].rows[0].data.partition(":")[0] == self.beside
+        row = pivot.boards[0].rows[0]
+        return row.data.partition(":")[0] == self.beside and not (row.task or row.temporal or row.aspect)
 
     def as_run_in(self, pivot: Pivot) -> "Paper":
         """With only the figures that `pivot` has a row for."""
@@ -112,7 +113,8 @@ def _shares(figure: Figure, place: int) -> dict[str, float]:
 
 
 def _our_rows(pivot: Pivot) -> dict[tuple[str, str], Row]:
-    return {_key(row): row for board in reversed(pivot.boards) for row in reversed(board.rows)}
+    rows = (row for board in reversed(pivot.boards) for row in reversed(board.rows))
+    return {_key(row): row for row in rows if not (row.input or row.loss or row.init)}
 
 
 def _key(entry: Row | Figure) -> tuple[str, str]:

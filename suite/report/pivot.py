@@ -49,7 +49,9 @@ def pivot_table(pivot: Pivot, metric: str = "accuracy") -> Table:
     header = ["Model", "Seeds", *best, *costs]
     notes = columns.score_notes(pivot.boards)
     notes += columns.cost_notes([(line.name, line.cost) for line in pivot.lines], pivot.device)
-    what = "accuracy" if metric == "accuracy" else f"macro {'F1' if metric == 'f1' else metric}"
+    what = (
+        f"macro {'F1' if metric == 'f1' else metric}" if metric in ("f1", "precision", "recall") else metric
+    )
     return Table(f"{pivot.title}: {what} % by split", header, cells, notes, text_columns=1, bold=bold)
 
 

@@ -16,13 +16,15 @@ from pydantic import BaseModel, Field
 
 from suite.measure.breakdown import Binned, BinScore, Columns, bin_scores, column_names
 from suite.measure.figures import Cost, Interval
-from suite.measure.scores import METRICS, class_recall, intervals
+from suite.measure.scores import class_recall, intervals
+from suite.measure.shares import share_interval
 from suite.measure.significance import paired_test
-from suite.report.answers import Scored, report_left_out, right_answers, scored_runs
+from suite.report.answers import Scored, report_left_out, scored_runs, standing
 from suite.report.filters import Wanted, devices_like, select
-from suite.runs.records import ModelSpecs, Record
+from suite.runs.records import Counts, ModelSpecs, Record
 from suite.runs.reproduce import bench_command
 from suite.runs.store import Run, Store
+from suite.runs.tables import Records
 from suite.runtime.files import DEFAULT_RESULTS, Location
 from zoo.errors import require
 
@@ -38,13 +40,24 @@ class Row(BaseModel):
     tied_with_best: bool | None = True  # None where it and the best have one seed each
     name: str  # the model in words, told apart from other versions of its code
     model: ModelSpecs
+    task: str | None
+    temporal: str | None
+    aspect: str | None
+    input: str | None
+    loss: str | None
+    init: str | None
+    freeze: bool
+    search: str | None
     data: str
     data_hash: str
     split: str
     protocol: str
     overrides: dict[str, Any]
     seeds: int
+    folds: int | None
     runs: list[str]
+    counts: Counts  # of the first run, with the test rows of all its folds
+    ranked_by: str
     metrics: dict[str, float]
     spread: dict[str, float] | None  # the standard deviation over seeds
     intervals: dict[str, Interval]
@@ -86,19 +99,28 @@ def leaderboard(
     hrrp: Wanted = None,
     pc: Wanted = None,
     fuse: Wanted = None,
+    task: Wanted = None,
     by: Columns = None,
     meta_from: "DataSource | None" = None,
-) -> list[dict[str, Any]]:
+) -> Records:
     """The rows of every board in a results folder, as `zoo leaderboard --format json` prints them.
 
     Each filter takes a name or spec, or a list of them. `device` chooses whose latencies are given.
     `by` names `meta` columns, or `aspect_deg`, to break accuracy down by. They are read from the runs' data:
     give it as `meta_from` if it has moved, or was never a file.
     """
-    filters = {"data": data, "split": split, "protocol": protocol, "hrrp": hrrp, "pc": pc, "fuse": fuse}
+    filters = {
+        "data": data,
+        "split": split,
+        "protocol": protocol,
+        "hrrp": hrrp,
+        "pc": pc,
+        "fuse": fuse,
+        "task": task,
+    }
     with collector_paused():
         boards = read_boards(results, filters, device, by, meta_from)
-        return [row.model_dump(mode="json") for board in boards for row in board.rows]
+        return Records(row.model_dump(mode="json") for board in boards for row in board.rows)
 
 
 @contextmanager
@@ -139,15 +161,15 @@ def make_boards(
     devices = devices_like(device, {name for run in scored for name in run.record.costs})
     bins = _bins(scored, column_names(by), meta_from)
     settings, boards = grouped(scored, lambda run: run.setting), []
-    data_names = _told_apart(settings, lambda run: (run.record.data, run.record.protocol_label), "setting")
+    data_names = _told_apart(settings, lambda run: (run.record.data, run.record.board_label), "setting")
     for setting, data in zip(settings, data_names, strict=True):
         # Names are given across splits, so that a model has one name in all of them.
         models = grouped(setting, lambda run: run.model)
-        labels = _told_apart(models, lambda run: (str(run.record.model),), "model")
+        labels = _told_apart(models, lambda run: (run.record.name,), "model")
         names = {runs[0].model: label for runs, label in zip(models, labels, strict=True)}
         experiments = grouped(setting, lambda run: run.experiment)
         splits = _told_apart(experiments, lambda run: (run.record.split,), "experiment")
-        protocol = setting[0].record.protocol_label
+        protocol = setting[0].record.board_label
         boards += [
             _board(runs, data, split, protocol, names, devices, bins.get(runs[0].experiment, {}))
             for runs, split in zip(experiments, splits, strict=True)
@@ -210,7 +232,7 @@ def _board(
     devices: list[str],
     by: dict[str, Binned],
 ) -> Board:
-    records = {run.record.id: run.record for run in runs}
+    records, metric = {each.id: each for run in runs for each in run.records}, runs[0].record.ranked_by
     measured = Counter(name for record in records.values() for name in devices if name in record.costs)
     device = max(sorted(measured), key=measured.__getitem__, default=None)
     revision = max((record.stress.revision for record in records.values() if record.stress), default=0)
@@ -219,15 +241,13 @@ def _board(
         (_row(seeds, title, names[seeds[0].model], device, revision, by), seeds)
         for seeds in grouped(runs, lambda run: run.model)
     ]
-    ranked.sort(
-        key=lambda pair: (-round(pair[0].metrics["accuracy"], 12), -pair[0].metrics["f1"], pair[0].name)
-    )
-    best = right_answers(ranked[0][1])
+    ranked.sort(key=lambda pair: (-round(pair[0].metrics[metric], 12), -pair[0].metrics["f1"], pair[0].name))
+    best, view = standing(ranked[0][1])
     ranked[0][0].tied_with_best = len(best) > 1 or None
     for place, (row, seeds) in enumerate(ranked[1:], 1):
         above = ranked[place - 1][0]
-        row.rank = above.rank if above.metrics["accuracy"] - row.metrics["accuracy"] < 1e-12 else place + 1
-        differs = paired_test(best, right_answers(seeds), runs[0].exam.view).significant
+        row.rank = above.rank if above.metrics[metric] - row.metrics[metric] < 1e-12 else place + 1
+        differs = paired_test(best, standing(seeds)[0], view).significant
         row.tied_with_best = None if differs is None else not differs
     return Board(data, split, protocol, device, [row for row, _ in ranked], records)
 
@@ -241,11 +261,15 @@ def _row(
     by: dict[str, Binned],
 ) -> Row:
     records, exam = [run.record for run in seeds], seeds[0].exam
-    first, several = records[0], len(records) > 1
-    scores = {key: mean_and_spread([getattr(record.metrics, key) for record in records]) for key in METRICS}
+    first, several, whole = records[0], len(records) > 1, seeds[0].whole
+    scores = {key: mean_and_spread([getattr(r.metrics, key) for r in records]) for key in dict(first.metrics)}
     predicted = np.array([run.predicted for run in seeds])
     ends = intervals(exam.label, predicted, exam.view) if several else first.intervals
+    for key in whole.shares if whole and several else ():
+        shares = np.mean([run.whole.shares[key] for run in seeds if run.whole], 0)
+        ends[key] = share_interval(shares, whole.view, whole.label)  # type: ignore[union-attr]
     confusion = np.array([record.confusion for record in records]).sum(0)
+    records = [record for run in seeds for record in run.records]
     costs = sorted(
         (r.costs[device] for r in records if device in r.costs), key=lambda cost: cost.latency_ms or 0
     )
@@ -258,12 +282,16 @@ def _row(
         board=board,
         name=name,
         model=first.model,
+        **first.chosen(),
         data=first.data,
         data_hash=first.config.data_hash,
         split=first.split,
         protocol=first.protocol,
         overrides=first.overrides,
-        seeds=len(records),
+        seeds=len(seeds),
+        folds=len(seeds[0].folds) or None,
+        counts=first.counts,
+        ranked_by=first.ranked_by,
         runs=[record.id for record in records],
         metrics={key: mean for key, (mean, _) in scores.items()},
         spread={key: spread for key, (_, spread) in scores.items()} if several else None,

@@ -14,16 +14,17 @@ from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
 
 from suite.data.dataset import Dataset
 from suite.data.loading import DataSource
+from suite.data.views import Index
 from suite.report.attention_figure import draw_attention
 from suite.report.figures import FORMATS, check_figure_path, drawing
 from suite.runs.locations import data_of
 from suite.runs.store import Run, RunReference, Store
+from suite.runs.test import features_and_logits
 from suite.runs.trained import restore
 from suite.runtime.errors import reported_as_failure
 from suite.runtime.files import DEFAULT_RESULTS, Location
 from suite.runtime.progress import console, progress
-from suite.train.batches import labelled
-from suite.train.loop import logits_of
+from suite.train.batches import Rows, rows_of
 from zoo.errors import ZooError, require, unknown
 from zoo.fusers.attention import BiCrossAttention
 from zoo.model import Classifier
@@ -38,7 +39,7 @@ class Subject:
 
     def __init__(self, run: Run, data: DataSource | None, sample: int | None) -> None:
         self.run, self.record, self.data, self.sample = run, run.record, data, sample
-        self.test = run.predictions()
+        self.test = run.predictions().known
         self.rows = self.test.index.astype(np.int64)
 
     @functools.cached_property
@@ -48,6 +49,10 @@ class Subject:
     @functools.cached_property
     def dataset(self) -> Dataset:
         return data_of(self.record, self.data)
+
+    def inputs(self, rows: Index) -> Rows:
+        told = (self.model.frames, self.record.config.aspect_error)
+        return rows_of(self.dataset, self.model.input_shapes, rows, torch.device("cpu"), *told)
 
 
 def plot(
@@ -88,7 +93,7 @@ def plot(
                 with reported_as_failure(), drawing(path, (5.5, 4), force) as figure:
                     FIGURES[kind](figure, subject)
                     figure.suptitle(
-                        f"{subject.record.model}, {subject.record.data} at {subject.record.split}", wrap=True
+                        f"{subject.record.name}, {subject.record.data} at {subject.record.split}", wrap=True
                     )
                 drawn.append(path)
             except ZooError as reason:
@@ -121,24 +126,15 @@ def _tsne(figure: Figure, subject: Subject) -> None:
 
     model, places = subject.model, np.random.RandomState(0).permutation(len(subject.rows))[:_MOST_EMBEDDED]
     require(len(places) >= 5, "t-SNE needs at least five test samples.")
-    rows, label = labelled(subject.dataset, model.input_shapes, subject.rows[places], torch.device("cpu"))
-    # What the last linear layer sees, or the logits of a head that has none.
-    linear, seen = [layer for layer in model.head.modules() if isinstance(layer, torch.nn.Linear)], []
-    hooks = [
-        layer.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].flatten(1)))
-        for layer in linear[-1:]
-    ]
-    logits = logits_of(model, rows)
-    for hook in hooks:
-        hook.remove()
-    features = (torch.cat(seen) if seen else logits).numpy()
+    features = features_and_logits(model, subject.inputs(subject.rows[places]))[0].numpy()
+    label = subject.test.label[places]
     require(np.ptp(features, axis=0).any(), "the model gives every sample the same features.")
     plane = TSNE(perplexity=min(30, len(places) / 4), random_state=0).fit_transform(features)
     axes: Any = figure.subplots()
     handles = {
         name: axes.scatter(*plane[label == n].T, s=12, color=colour) for n, name, colour in _classes(subject)
     }
-    wrong = (logits.argmax(1) != label).numpy()
+    wrong = subject.test.predicted[places] != label
     rings = axes.scatter(*plane[wrong].T, s=36, facecolors="none", edgecolors="black", linewidths=0.5)
     axes.set(xticks=[], yticks=[], xlabel="t-SNE of the test samples' features")
     _legend(axes, [*handles.items(), ("misclassified", rings)])
@@ -178,7 +174,7 @@ def _training(figure: Figure, subject: Subject) -> None:
     loss.semilogy(epochs, training.val_loss, ".-", label="validation")
     accuracy.plot(epochs, training.val_accuracy, ".-", color="C1")
     accuracy.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    for axes, name in ((loss, "cross-entropy"), (accuracy, "validation accuracy")):
+    for axes, name in ((loss, "loss"), (accuracy, "validation accuracy")):
         axes.axvline(training.best_epoch, color="grey", linestyle=":", label="chosen checkpoint")
         axes.set(xlabel="epoch", ylabel=name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -211,6 +207,7 @@ def _stress(figure: Figure, subject: Subject) -> None:
 
 def _attention(figure: Figure, subject: Subject) -> None:
     require(isinstance(subject.model.fuser, BiCrossAttention), "the model has no cross-attention fuser.")
+    require(not subject.model.frames, "it is drawn for single frames.")
     dataset, test = subject.dataset, subject.test
     if subject.sample is None:  # a test sample of each of the first classes
         rows = [

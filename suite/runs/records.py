@@ -1,7 +1,7 @@
 """The run record, formats 1 and 2. Reading one needs no torch."""
 
 import operator
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -49,6 +49,7 @@ class Counts(Part):
     test: int
     test_views: int
     moved: int
+    seen: int | None = Field(None, exclude_if=operator.not_)  # rows in the training and validation windows
 
 
 class Component(Part):
@@ -77,11 +78,44 @@ class Config(Part):
     guarded: str | None = Field(None, exclude_if=operator.not_)  # see `Split`
     head: Literal["readout"] | None = Field(None, exclude_if=operator.not_)  # of a plugin that names none
     start: dict[str, str] = Field({}, exclude_if=operator.not_)  # digests of what the model loads
+    fold: tuple[int, int] | None = Field(None, exclude_if=operator.not_)  # see `Split`
+    validation_shots: int | None = Field(None, exclude_if=operator.not_)  # runs of format 1 validated on all
+    trials: int | None = Field(None, exclude_if=operator.not_)
+    space: dict[str, str] = Field({}, exclude_if=operator.not_)
+    task: Component | None = Field(None, exclude_if=operator.not_)
+    frames: int | None = Field(None, exclude_if=operator.not_)
+    aspect_error: float | None = Field(None, exclude_if=lambda error: error is None)  # None if none is given
+    loss: Component | None = Field(None, exclude_if=operator.not_)
+    init: str | None = Field(None, exclude_if=operator.not_)  # a digest of the weights
+    freeze: bool = Field(False, exclude_if=operator.not_)
+    scale: Literal["db"] | None = Field(None, exclude_if=operator.not_)  # for input steps
+    cosine_scale: float | None = Field(None, exclude_if=operator.not_)
+
+    # What tells apart the rows of one board. All else but the split and its fold starts a new board.
+    OF_THE_ROW: ClassVar = (
+        "parts",
+        "model_revision",
+        "head",
+        "start",
+        "space",
+        "loss",
+        "init",
+        "freeze",
+        "scale",
+        "cosine_scale",
+    )
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those of `zoo.Classifier`."""
+        return self.sizes | self.model_dump(include={"scale", "cosine_scale"})
 
     @property
     def architecture(self) -> str:
         """Equal for runs that build the same model, whatever they train it on."""
-        return self.model_dump_json(include={"parts", "sizes", "model_revision", "head", "start"})
+        return self.model_dump_json(
+            include={"parts", "sizes", "model_revision", "head", "start", "scale", "cosine_scale"}
+        )
 
 
 class Provenance(Part):
@@ -96,7 +130,46 @@ class Provenance(Part):
     plugins: dict[str, str]
 
 
-class Record(Part):
+class Trial(Part):
+    """`settings` are what it changed. Its scores are on validation data, at its best epoch."""
+
+    number: int
+    settings: dict[str, Any]
+    state: Literal["complete", "pruned", "failed"]
+    epochs: int = 0
+    val_accuracy: float | None = None
+    val_loss: float | None = None
+    seconds: float = 0.0
+    error: str | None = None
+
+
+class Variant(Part):
+    """The options that change the model or its task, as typed. `init` is a run's id."""
+
+    task: str | None = None
+    temporal: str | None = None
+    aspect: str | None = None
+    input: str | None = None
+    loss: str | None = None
+    init: str | None = None
+    freeze: bool = False
+    search: str | None = None  # where it is not the default space
+
+    def chosen(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in Variant.model_fields}
+
+    def named(self, model: ModelSpecs) -> str:
+        """A row's name. The task is in its board's."""
+        words = [
+            f"{key} {value}"
+            for key in ("temporal", "aspect", "input", "loss", "search")
+            if (value := getattr(self, key))
+        ]
+        start = [f"{'frozen' if self.freeze else 'fine-tuned'} from {self.init[:10]}"] if self.init else []
+        return ", ".join([str(model), *words, *start])
+
+
+class Record(Variant):
     format: Literal[1, 2] = 2
     id: str = Field(pattern=r"^[0-9a-f]{16}$")
     model: ModelSpecs
@@ -123,6 +196,35 @@ class Record(Part):
     recipe: Recipe | None = None
     levels: Levels | None = None  # of the training profiles
     probe: list[float] | None = Field(None, exclude_if=operator.not_)  # with `start`: logits of set inputs
+    fold: int | None = None  # from 1
+    ranked_by: str = "accuracy"
+    findings: dict[str, Any] = Field({}, exclude_if=operator.not_)  # of its task
+    trained_on: list[str] | None = Field(None, exclude_if=operator.not_)  # where they are not its `classes`
+    trials: list[Trial] | None = None
+    best_trial: int | None = None
+    tuned: Config | None = Field(None, exclude_if=operator.not_)  # that of the best trial
+
+    @property
+    def name(self) -> str:
+        return self.named(self.model)
+
+    @property
+    def built(self) -> Config:
+        """That of the stored weights."""
+        return self.tuned or self.config
+
+    @property
+    def model_classes(self) -> list[str]:
+        return self.trained_on or self.classes
+
+    @property
+    def board_label(self) -> str:
+        """All that sets its board apart, but for the data and the split."""
+        config, error = self.config, self.config.aspect_error
+        marks = ["all validation labels"] * bool(config.shots and not config.validation_shots)
+        marks += [f"task {self.task}"] * bool(self.task) + [f"{config.frames} frames"] * bool(config.frames)
+        marks += [] if error is None else ["aspect given" + f" to ±{error:g}°" * (error > 0)]
+        return ", ".join([self.protocol_label, *marks])
 
     @property
     def protocol_label(self) -> str:

@@ -13,15 +13,17 @@ def request_of(record: Record) -> Request:
     own = {
         name: value
         for name, value in record.overrides.items()
-        if name in OVERRIDES and OPTIONS[name].role != "source"
+        if name in OVERRIDES and OPTIONS[name].role in ("protocol", "setting")
     }
     protocol = format_spec(record.protocol, {k: v for k, v in record.overrides.items() if k not in own})
     sources: dict[str, Any] = {
         "data": record.provenance.data_argument,
         "split": record.split,
         "protocol": protocol,
+        **record.chosen(),
     }
-    return Request(record.model.hrrp, record.model.pc, record.model.fuse, **sources | own, seed=record.seed)
+    sources |= {"seed": record.seed, "fold": (record.fold or 1) - 1}
+    return Request(record.model.hrrp, record.model.pc, record.model.fuse, **sources | own)
 
 
 def bench_command(seeds: list[Record]) -> str:

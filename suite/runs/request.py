@@ -14,10 +14,11 @@ from zoo.errors import require
 if TYPE_CHECKING:
     from suite.data.loading import DataSource
 
-MAX_SEEDS = 1000
-# "part" and "source" are looked up by the planner. A "protocol" option replaces the field of `Protocol` that
-# has its name. A "setting" goes into the run's id and onto a board of its own, once it leaves its default.
-Role = Literal["part", "source", "protocol", "setting"]
+MAX_SEEDS, MAX_TRIALS = 1000, 1000
+# "part", "source" and "variant" are looked up by the planner, and a record has a key for each "variant". A
+# "protocol" option replaces the field of `Protocol` that has its name. A "setting" goes into the run's id and
+# onto a board of its own, once it leaves its default.
+Role = Literal["part", "source", "variant", "protocol", "setting"]
 
 
 class Option(NamedTuple):
@@ -40,27 +41,59 @@ class Request:
     fuse: str | None = _option("part", str, None, "Fuser, when there are two encoders.", "SPEC")
     data: "DataSource" = _option("source", str, "pec3", "A dataset's name, or a path to your data.")  # noqa: RUF009
     split: str | None = _option(
-        "source", str, None, "As in angle:9, random or given. The default suits the data."
+        "source", str, None, "As in angle:9, kfold:5 or by:elevation=15. The default suits the data."
     )
+    task: str | None = _option("variant", str, None, "As in open:unknown=A+B: see `zoo list task`.", "SPEC")
+    temporal: str | None = _option("variant", str, None, "Join consecutive rows, as in gru:frames=6.", "SPEC")
+    aspect: str | None = _option(
+        "variant", str, None, "Give the model each sample's aspect: film or concat.", "SPEC"
+    )
+    input: str | None = _option("variant", str, None, "In place of min-max scaling, as in db+align.", "SPEC")
+    loss: str | None = _option(
+        "variant", str, None, "In place of cross-entropy: see `zoo list loss`.", "SPEC"
+    )
+    init: str | None = _option("variant", str, None, "Start the encoders from a stored run.", "RUN")
+    freeze: bool = _option("variant", bool, False, "Train only what follows the encoders of --init.")
     protocol: str = _option("source", str, "quick", "How to train: see `zoo list protocol`.", "SPEC")
     epochs: int | None = _option("protocol", int, None, "In place of the protocol's number.")
-    shots: int | None = _option("setting", int, None, "Train on this many samples a class.")
+    batch_size: int | None = _option("protocol", int, None, "Likewise.")
+    lr: float | None = _option("protocol", float, None, "Likewise.")
+    weight_decay: float | None = _option("protocol", float, None, "Likewise.")
+    optimizer: str | None = _option("protocol", str, None, "adamw, adam or sgd.")
+    schedule: str | None = _option("protocol", str, None, "one-cycle, cosine or constant.")
+    augment: str | None = _option(
+        "protocol", str, None, "none; effects, as in noise+shift; or as in no-shift."
+    )
+    snr: float | None = _option("protocol", float, None, "Train with noise at this SNR, in dB.")
+    shots: int | None = _option(
+        "setting", int, None, "Train on this many samples a class, and validate on no more."
+    )
     precision: str | None = _option("protocol", str, None, "fp32, or bf16 to train in mixed precision.")
+    trials: int | None = _option(
+        "setting", int, None, "Try this many settings on validation data, and test the best."
+    )
+    search: str | None = _option(
+        "variant", str, None, "What to try, as in lr=1e-4..1e-2,hrrp.width=16+32.", "SPACE"
+    )
     independent: bool = _option(
         "setting", bool, False, "Take the rows as independent, whatever the leak guard finds."
     )
     seed: int = 0
+    fold: int = 0
 
     def chosen(self, role: Role) -> dict[str, Any]:
         """The options of a role that differ from their defaults."""
         values = {name: getattr(self, name) for name, option in OPTIONS.items() if option.role == role}
-        return {name: value for name, value in values.items() if value not in (None, OPTIONS[name].default)}
+        return {name: v for name, v in values.items() if v is not None and v != OPTIONS[name].default}
 
     def check(self) -> None:
         for name, option in OPTIONS.items():
             value = getattr(self, name)
             fine = option.kind is not int or value is None or (isinstance(value, int) and value >= 1)
             require(fine, f"{flag(name)} must be 1 or more, not {value}.")
+        require((self.trials or 0) <= MAX_TRIALS, f"--trials is at most {MAX_TRIALS:,}, not {self.trials}.")
+        require(self.trials or not self.search, "--search says what --trials tries: add --trials N.")
+        require(self.init or not self.freeze, "--freeze keeps the weights of --init: add --init RUN.")
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Request) if each.metadata}

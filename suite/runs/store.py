@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from suite.data.recipe import Guard
+from suite.runs.predictions import Predictions
 from suite.runs.records import FORMAT, Record
 from suite.runs.reproduce import bench_command
 from suite.runtime.files import DEFAULT_RESULTS, RECORD, Location, atomic_file, flush_to_disk
@@ -28,36 +29,12 @@ from suite.runtime.progress import console
 from zoo.errors import ZooError, require
 
 PREDICTIONS, WEIGHTS = "predictions.npy", "weights.safetensors"
-SEEN, SKETCHES = "seen.bin", "sketches.npy"
+SEEN, SKETCHES, INHERITED = "seen.bin", "sketches.npy", "inherited.npz"
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
 
 class Unreadable(ZooError):
     """A stored file is damaged. Running its run again replaces it."""
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """The test set: each sample's row in the dataset, label, view and class probabilities."""
-
-    index: NDArray[np.int64]
-    label: NDArray[np.int64]
-    view: NDArray[np.int64]
-    probability: NDArray[np.float32]
-
-    @functools.cached_property
-    def predicted(self) -> NDArray[np.int64]:
-        return self.probability.argmax(1)
-
-    def table(self) -> NDArray[np.void]:
-        """One structured array, with a row for each sample."""
-        fields = [
-            ("index", "<i4"),
-            ("label", "<i4"),
-            ("view", "<i4"),
-            ("probability", "<f4", self.probability.shape[1:]),
-        ]
-        return np.rec.fromarrays([getattr(self, name) for name in Predictions.__annotations__], dtype=fields)
 
 
 @dataclass(frozen=True)
@@ -69,6 +46,7 @@ class Outcome:
     weights: bytes
     seen: bytes = b""  # the marks of the training and validation samples, 8 bytes each
     sketches: NDArray[np.void] | None = None  # of those samples
+    inherited: bytes = b""  # both, for each run that its weights descend from
 
 
 @dataclass(frozen=True)
@@ -117,13 +95,20 @@ class Run:
             content = path.read_bytes()
             start = content.index(b"\n", 10) + 1
             table = np.frombuffer(content, _row_type(content[:start]), offset=start)
-            found = Predictions(*(table[key] for key in Predictions.__annotations__))
-            if not (found.label.min() >= 0 and found.label.max() < classes == found.probability.shape[1]):
+            found = Predictions.from_table(table)
+            least = -1 if self.record.task else 0
+            if not (
+                found.label.min() >= least and 0 <= found.label.max() < classes == found.probability.shape[1]
+            ):
                 raise ValueError("it has other classes than its record")
         except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
             raise Unreadable(f"{path} is missing or damaged: {error}") from None
+        known = found.known
         if (
-            abs(np.count_nonzero(found.predicted == found.label) / len(table) - self.record.metrics.accuracy)
+            abs(
+                np.count_nonzero(known.predicted == known.label) / len(known.label)
+                - self.record.metrics.accuracy
+            )
             > 1e-9
         ):
             raise Unreadable(
@@ -139,23 +124,27 @@ class Run:
         require(whole, f"{path} is damaged, or comes from another training than its record. {retrain}")
         return weights
 
+    @property
+    def _rows_seen(self) -> int:
+        return self.record.counts.seen or self.record.counts.train + self.record.counts.val
+
     def seen(self) -> NDArray[np.uint64]:
         """The marks of the samples that the model was trained and chosen on."""
-        path, counts = self.folder / SEEN, self.record.counts
+        path = self.folder / SEEN
         content = path.read_bytes() if path.is_file() else b""
-        modalities = len(self.record.config.parts.keys() - {"fuse"})
+        modalities = len(self.record.config.parts.keys() & {"hrrp", "pc"})
         require(
-            len(content) == 8 * modalities * (counts.train + counts.val),
+            len(content) == 8 * modalities * self._rows_seen,
             f"{path} is missing or damaged, so training samples cannot be left out. --all scores every row.",
         )
         return np.frombuffer(content, "<u8")
 
     def sketches(self) -> NDArray[np.void]:
         """Of those samples, by which to know near copies of them."""
-        path, counts = self.folder / SKETCHES, self.record.counts
+        path = self.folder / SKETCHES
         with suppress(OSError, ValueError, EOFError):
             table = np.load(path, allow_pickle=False)
-            if table.dtype.names and table.shape == (counts.train + counts.val,):
+            if table.dtype.names and table.shape == (self._rows_seen,):
                 return table
         raise ZooError(
             f"{path} is missing or damaged, so copies of training samples cannot be left out. "
@@ -172,11 +161,15 @@ class Run:
 
     def with_views(self, view: NDArray[np.int64], guard: Guard) -> "Run":
         """Store other views for the test rows, and the intervals that follow from them."""
-        from suite.measure.scores import intervals
+        from suite.runs.scoring import score
 
         test = replace(self.predictions(), view=view)
         counts = self.record.counts.model_copy(update={"test_views": len(np.unique(view))})
-        changes = {"intervals": intervals(test.label, test.predicted, view), "counts": counts, "guard": guard}
+        changes = {
+            "intervals": score(test, self.record.classes)["intervals"],
+            "counts": counts,
+            "guard": guard,
+        }
         run = self.amend(lambda record: record.model_copy(update=changes))
         with atomic_file(self.folder / PREDICTIONS) as scratch:  # last, so that a kill leaves it to do again
             scratch.write_bytes(_as_npy(test.table()))
@@ -251,21 +244,21 @@ class Store:
             with present(activity):
                 yield
 
-    def checkpoint(self, run_id: str) -> bytes | None:
-        """The state of a run that was interrupted."""
-        path = self._checkpoint_path(run_id)
+    def checkpoint(self, run_id: str, part: str = "") -> bytes | None:
+        """The state of a run that was interrupted, or of a `part` of it."""
+        path = self._checkpoint_path(run_id, part)
         return path.read_bytes() if path.exists() else None
 
-    def save_checkpoint(self, run_id: str, state: bytes) -> None:
-        with atomic_file(self._checkpoint_path(run_id)) as scratch:
+    def save_checkpoint(self, run_id: str, state: bytes, part: str = "") -> None:
+        with atomic_file(self._checkpoint_path(run_id, part)) as scratch:
             scratch.write_bytes(state)
 
     def drop_checkpoint(self, run_id: str) -> None:
         for path in self.folder.glob(f".*{run_id}.checkpoint*"):  # with any that a kill left half written
             path.unlink(missing_ok=True)
 
-    def _checkpoint_path(self, run_id: str) -> Path:
-        return self.folder / f".{run_id}.checkpoint"
+    def _checkpoint_path(self, run_id: str, part: str) -> Path:
+        return self.folder / f".{run_id}.checkpoint{part and '-'}{part}"
 
     def save(self, outcome: Outcome) -> Run:
         """Publish a run with one rename, in place of any with its id."""
@@ -275,6 +268,7 @@ class Store:
             SEEN: outcome.seen,
             SKETCHES: _as_npy(outcome.sketches),
             PREDICTIONS: _as_npy(outcome.predictions.table()),
+            **({INHERITED: outcome.inherited} if outcome.inherited else {}),
             RECORD: _serialise(outcome.record),
         }
         final, scratch = self.folder / run_id, self.folder / f".{run_id}.partial-{uuid.uuid4().hex}"

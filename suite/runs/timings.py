@@ -27,7 +27,7 @@ class Timings:
 
     def add_to(self, run: Run) -> Run:
         # The counts tell apart classical models that were fitted to different data.
-        key = (run.record.config.architecture, run.record.cost.macs)
+        key = (run.record.built.architecture, run.record.cost.macs)
         stored = run.record.costs.get(describe_device(self.device))
         if stored and not self.again and (stored.optimized_by or not self.optimize):
             self.costs.setdefault(key, stored)
@@ -62,7 +62,7 @@ def measure_runs(
     runs: list[Run], device: torch.device, again: bool = False, optimize: bool = False
 ) -> list[Run]:
     """The runs with their cost on `device`. One that cannot be measured is named and left out."""
-    measured, timings = [], Timings(device, optimize, again)
+    measured, timings = list[Run](), Timings(device, optimize, again)
     with progress("Measuring", len(runs)) as advance:
         for run in runs:
             measured += filter(None, [timings.try_adding_to(run)])

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from suite.runs.fit import Blueprint
-from suite.runs.records import Record
+from suite.runs.records import Component, Record
 from suite.runs.start import PRETRAINED, probe
 from suite.runs.store import Run, RunReference, Store
 from suite.runtime.device import pick_device
@@ -59,7 +59,7 @@ def _with_weights(parts: dict[str, Spec], run: Run, weights: dict[str, Tensor]) 
         raise ZooError(
             f"The weights of {run.folder} do not fit the model as its code is now. {error}"
         ) from None
-    model.classes = run.record.classes
+    model.classes = run.record.model_classes
     return model.eval()
 
 
@@ -76,21 +76,30 @@ def _is_whole(model: Classifier, record: Record) -> bool:
 
 
 def _parts(record: Record) -> dict[str, Spec]:
-    parts = {}
-    for kind, part in record.config.parts.items():
-        owner = record.provenance.plugins.get(part.name)
-        require(
-            not owner or part.name in names(kind),
-            f"Run {record.id} needs '{part.name}' from {owner}. Install it, or pass --plugin FILE.py.",
-        )
-        defaults = option_defaults(lookup(kind, part.name))
-        chosen = {key: value for key, value in part.options.items() if defaults.get(key, ...) != value}
-        parts[kind] = resolve(kind, part.name, **chosen)
-    return parts
+    return {key: _spec(_kind(key), part, record) for key, part in record.built.parts.items()}
+
+
+def task_spec(record: Record) -> Spec | None:
+    return _spec("task", record.config.task, record) if record.config.task else None
+
+
+def _kind(key: str) -> str:
+    return key.partition(" ")[0]
+
+
+def _spec(kind: str, part: Component, record: Record) -> Spec:
+    owner = record.provenance.plugins.get(part.name)
+    require(
+        not owner or part.name in names(kind),
+        f"Run {record.id} needs '{part.name}' from {owner}. Install it, or pass --plugin FILE.py.",
+    )
+    defaults = option_defaults(lookup(kind, part.name))
+    return resolve(kind, part.name, **{k: v for k, v in part.options.items() if defaults.get(k, ...) != v})
 
 
 def _architecture(parts: dict[str, Spec], record: Record) -> Classifier:
-    model = Blueprint(parts, record.config.sizes, record.seed).build()  # a plugin may keep draws unstored
+    # With its own seed, since a plugin may keep draws unstored.
+    model = Blueprint(parts, record.built.keywords, record.seed, task_spec(record)).build()
     is_plugin = any(part.name in record.provenance.plugins for part in record.config.parts.values())
     if is_plugin and model.has_default_head and not record.config.head:  # it was trained with this one
         width = (model.pc if model.hrrp is None else model.hrrp).out_dim
@@ -100,9 +109,9 @@ def _architecture(parts: dict[str, Spec], record: Record) -> Classifier:
 
 def edited_parts(record: Record) -> list[str]:
     now = {
-        kind: lookup(kind, part.name)
-        for kind, part in record.config.parts.items()
-        if part.name in names(kind)
+        key: lookup(_kind(key), part.name)
+        for key, part in record.config.parts.items()
+        if part.name in names(_kind(key))
     }
     then = record.config.parts
     return [

@@ -1,1 +1,1 @@
-"""Many runs: a suite's grid, and the workers that train it."""
+"""Many runs: seeds, folds, trials and a suite's grid, and the workers that train them."""

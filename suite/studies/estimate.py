@@ -17,19 +17,23 @@ _INFERENCE_SHARE = 1 / 3  # of the time of a training step
 
 
 def estimate_seconds(plans: list[Plan], device: torch.device, threads: int) -> list[float]:
-    """Each plan's time on one worker. For a protocol that stops early it is an upper bound."""
+    """Each plan's time on one worker. With trials, or a protocol that stops early, it is an upper bound."""
     rates: dict[tuple[str, int, str], float] = {}
     seconds, own_threads = [], torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         with progress("Timing steps", len(plans)) as advance:
             for plan in plans:
-                key = (plan.config.architecture, plan.protocol.batch_size, plan.protocol.precision)
+                key = (
+                    plan.config.architecture + plan.name,
+                    plan.protocol.batch_size,
+                    plan.protocol.precision,
+                )
                 if key not in rates:
                     rates[key] = _seconds_a_sample(plan, device)
                 trained = samples_an_epoch(len(plan.split.train), plan.protocol)
                 work = plan.protocol.epochs * (trained + _INFERENCE_SHARE * len(plan.split.val))
-                seconds.append(rates[key] * work + _OVERHEAD_SECONDS)
+                seconds.append(rates[key] * work * (plan.request.trials or 1) + _OVERHEAD_SECONDS)
                 advance()
     finally:
         torch.set_num_threads(own_threads)

@@ -99,14 +99,15 @@ def _axes(
             for value in (given if isinstance(given, list) else [given])
         ]
         require(values, f"{where}: the list for {key} is empty, so the grid would be.")
-        values = [None if str(value).lower() in ("", "none") else value for value in values]
-        axes[key] = [_located(value, folder) for value in values] if key == "data" else values
+        unset = ("",) if key == "augment" else ("", "none")
+        values = [None if str(value).lower() in unset else value for value in values]
+        axes[key] = [_located(value, folder) for value in values] if key in ("data", "init") else values
     return axes
 
 
 def _checked(key: str, value: Any, kind: type, where: str) -> Any:
     require(
-        type(value) is kind or (type(value), kind) == (int, float),
+        type(value) is kind or (type(value), kind) == (int, float) or (value == "none" and key in OPTIONS),
         f"{where}: {key} must be {_KIND_WORDS[kind]}, not {value!r}.",
     )
     return value

@@ -3,19 +3,22 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from queue import LifoQueue
+from typing import Any, Protocol
 
 from filelock import Timeout
 
 from suite.data.dataset import Dataset
 from suite.runs.plan import Plan
-from suite.runs.records import Record
-from suite.runs.store import Store
+from suite.runs.planner import Planner
 from suite.runtime.errors import RunFailed
+from suite.studies.jobs import Job
 from suite.studies.live import LiveView
-from suite.studies.worker import Event, Order, WorkerLost, pack_plan
+from suite.studies.tuning import outcome_of
+from suite.studies.worker import Event, Order, WorkerLost, pack_job
+from suite.train.checkpoint import History
 from zoo.errors import ZooError
 
 _CHECKPOINT_SECONDS = 1
@@ -29,23 +32,29 @@ class Worker(Protocol):
 
 
 class Pool:
-    def __init__(self, store: Store, threads: int, view: LiveView, force: bool) -> None:
-        self.store, self.threads, self.view, self.force = store, threads, view, force
+    """A thread leads each run that is under way, and borrows a worker for each of its jobs."""
+
+    def __init__(self, planner: Planner, threads: int, view: LiveView, force: bool) -> None:
+        self.planner, self.store, self.threads, self.view = planner, planner.sources.store, threads, view
+        self.force = force
         self.failures: dict[str, str] = {}  # why, by run id
         self._stopping, self._packing = threading.Event(), threading.Lock()
+        self._idle: LifoQueue[Worker] = LifoQueue()
 
     def train(self, plans: Sequence[Plan], workers: Sequence[Worker]) -> None:
         waiting = deque(plans)
-        with ThreadPoolExecutor(len(workers)) as executor:
+        for worker in workers:
+            self._idle.put(worker)
+        with ThreadPoolExecutor(len(workers)) as trials, ThreadPoolExecutor(len(workers)) as leaders:
             try:
-                for shift in [executor.submit(self._work, worker, waiting) for worker in workers]:
+                for shift in [leaders.submit(self._lead, waiting, trials) for _ in workers]:
                     shift.result()
             finally:
                 self._stopping.set()
                 for worker in workers:
                     worker.stop()
 
-    def _work(self, worker: Worker, waiting: deque[Plan]) -> None:
+    def _lead(self, waiting: deque[Plan], trials: ThreadPoolExecutor) -> None:
         while not self._stopping.is_set():
             try:
                 plan = waiting.popleft()
@@ -54,35 +63,50 @@ class Pool:
             try:
                 with self.store.claim(plan.id, wait=False):
                     run = None if self.force else self.store.finished(plan.id)
-                    self.view.finished(plan, run.record if run else self._train(worker, plan))
+                    run = run or self.store.save(
+                        outcome_of(plan, self.planner, self.store, self._do, trials.map)
+                    )
+                    self.view.finished(plan, run.record)
             except Timeout:  # another sweep has it: come back to it after the rest
                 waiting.append(plan)
                 time.sleep(0.2)
             except (RunFailed, ZooError, OSError) as error:
-                worker.stop()  # a failure can leave a process, or its GPU, in a bad state
                 if not self._stopping.is_set():
                     self.failures[plan.id] = str(error)
                     self.view.failed(plan, str(error))
-        worker.stop()
 
-    def _train(self, worker: Worker, plan: Plan) -> Record:
+    def _do(self, job: Job) -> Any:
         with self._packing:
-            packed = pack_plan(plan)
-        self.view.started(plan)
+            packed = pack_job(job)
+        worker = self._idle.get()
+        try:
+            with self.view.under_way(job) as advance:
+                return self._on(worker, job, packed, advance)
+        except BaseException:
+            worker.stop()  # a failure can leave a process, or its GPU, in a bad state
+            raise
+        finally:
+            self._idle.put(worker)
+
+    def _on(self, worker: Worker, job: Job, packed: bytes, advance: Callable[[History], None]) -> Any:
         for tries_left in reversed(range(_TRIES)):
-            order = Order(packed, self.store.checkpoint(plan.id), self.threads, _CHECKPOINT_SECONDS)
+            if self._stopping.is_set():
+                break
+            order = Order(
+                packed, self.store.checkpoint(job.owner.id, job.part), self.threads, _CHECKPOINT_SECONDS
+            )
             try:
-                for kind, content in worker.run(order, plan.dataset):
+                for kind, content in worker.run(order, job.plan.dataset):
                     if kind == "done":
-                        return self.store.save(content).record
+                        return content
                     if kind == "failed" or self._stopping.is_set():
                         raise RunFailed(content if kind == "failed" else "Interrupted.")
                     if kind == "checkpoint":
-                        self.store.save_checkpoint(plan.id, content)
+                        self.store.save_checkpoint(job.owner.id, content, job.part)
                     else:
-                        self.view.advanced(plan, content)
+                        advance(content)
             except WorkerLost:
                 worker.stop()
-                if not tries_left or self._stopping.is_set():
+                if not tries_left:
                     raise
         raise WorkerLost("The worker ended without a result.")

@@ -1,6 +1,6 @@
-"""The far side of a sweep: trains a plan that it is sent, and reports through events alone.
+"""The far side of a sweep: does a job that it is sent, and reports through events alone.
 
-Plans and events are pickled, and pass only between a sweep and the workers that it started.
+Jobs and events are pickled, and pass only between a sweep and the workers that it started.
 """
 
 import io
@@ -16,15 +16,14 @@ import cloudpickle
 import torch
 
 from suite.data.dataset import Dataset
-from suite.runs.experiment import carry_out
-from suite.runs.plan import Plan
 from suite.runtime.device import pick_device
 from suite.runtime.errors import RunFailed, describe_crash
+from suite.studies.jobs import Job
 from suite.train.checkpoint import Checkpoint
 from zoo.errors import ZooError
 from zoo.registry import KINDS, entries
 
-# ("epoch", History), ("checkpoint", bytes), and last ("done", Outcome) or ("failed", message)
+# ("epoch", History), ("checkpoint", bytes), and last ("done", what the job gave) or ("failed", message)
 Event = tuple[str, Any]
 
 
@@ -34,9 +33,9 @@ class WorkerLost(RunFailed):
 
 @dataclass(frozen=True)
 class Order:
-    """A run for a worker. The data travels apart, since many runs share it."""
+    """A job for a worker. The data travels apart, since many runs share it."""
 
-    plan: bytes
+    job: bytes
     checkpoint: bytes | None
     threads: int
     checkpoint_seconds: float
@@ -59,12 +58,15 @@ class _Pickler(cloudpickle.Pickler):
                 value.__annotate__ = annotate
 
 
-def pack_plan(plan: Plan) -> bytes:
-    """`plan` without its data, and with its plugins' code, so that a worker need not have them installed."""
-    specs = {
-        kind: replace(spec, entry=replace(spec.entry, target=spec.entry.load()))
-        for kind, spec in plan.parts.items()
-    }
+def pack_job(job: Job) -> bytes:
+    """`job` without its data, and with its plugins' code, so that a worker need not have them installed."""
+
+    def loaded(spec: Any) -> Any:
+        return spec and replace(spec, entry=replace(spec.entry, target=spec.entry.load()))
+
+    plan, built = job.plan, job.plan.blueprint
+    parts = {key: loaded(spec) for key, spec in built.parts.items()}
+    built = replace(built, parts=parts, task=loaded(built.task), loss=loaded(built.loss))
     files = {file for kind in KINDS for entry in entries(kind) for file in entry.files}
     modules = (
         [m for m in list(sys.modules.values()) if Path(vars(m).get("__file__") or "") in files]
@@ -75,10 +77,11 @@ def pack_plan(plan: Plan) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         request = replace(plan.request, data=plan.data_argument)
-        _Pickler(packed := io.BytesIO()).dump(replace(plan, parts=specs, dataset=None, request=request))  # type: ignore[arg-type]
+        bare = replace(plan, blueprint=built, dataset=None, request=request)  # type: ignore[arg-type]
+        _Pickler(packed := io.BytesIO()).dump((bare, job.work))
         return packed.getvalue()
     except (TypeError, pickle.PicklingError) as error:
-        raise ZooError(f"The code of {plan.model_specs} cannot be sent to a worker: {error}") from None
+        raise ZooError(f"The code of {plan.name} cannot be sent to a worker: {error}") from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
@@ -87,14 +90,15 @@ def pack_plan(plan: Plan) -> bytes:
 def fulfil(order: Order, dataset: Dataset, device: str, send: Callable[[Event], None]) -> None:
     try:
         torch.set_num_threads(order.threads)
-        plan = replace(pickle.loads(order.plan), dataset=dataset)
+        plan, work = pickle.loads(order.job)
+        plan = replace(plan, dataset=dataset)
         checkpoint = Checkpoint(
             order.checkpoint, lambda state: send(("checkpoint", state)), order.checkpoint_seconds
         )
         send(
             (
                 "done",
-                carry_out(plan, pick_device(device), checkpoint, lambda history: send(("epoch", history))),
+                work(plan, pick_device(device), checkpoint, lambda history: send(("epoch", history))),
             )
         )
     except (RunFailed, ZooError) as error:

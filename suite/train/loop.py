@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,14 +17,17 @@ from suite.runtime.seeding import seeded
 from suite.train.batches import Epochs, Labelled, Rows
 from suite.train.checkpoint import Checkpoint, History, State
 from suite.train.graphed_step import GraphedStep
+from suite.train.losses import balancing_weights
 from suite.train.optimizers import make_optimizer, make_schedule
 from suite.train.protocols import Protocol
 from suite.train.step import Step
+from zoo.contracts import Adapts, WeighsClasses, has_hook
 from zoo.model import Classifier
 from zoo.ops.dispatch import is_plain
 
 REVISION = 1  # of splitting, augmentation, this loop and the metrics; see `zoo.register`
 _BLOWN_UP = 100  # a last epoch whose loss is this many times that of guessing has diverged
+_ADAPTED_TO = 4_096  # samples
 
 
 @torch.no_grad()
@@ -31,6 +35,24 @@ def logits_of(model: Classifier, rows: Rows) -> Tensor:
     """The model's logits for every row, on the CPU."""
     model.eval()
     return torch.cat([model(**rows.take(chunk)) for chunk in rows.chunks()]).float().cpu()
+
+
+@torch.no_grad()
+def features_of(model: Classifier, rows: Rows) -> tuple[Tensor, Tensor]:
+    """Likewise its features, and its logits."""
+    model.eval()
+    features, logits = zip(*(model.features_and_logits(**rows.take(c)) for c in rows.chunks()), strict=True)
+    return torch.cat(features).float().cpu(), torch.cat(logits).float().cpu()
+
+
+def validation_scores(model: Classifier, rows: Rows, label: Tensor) -> tuple[float, float]:
+    """The cross-entropy and the accuracy. Under a loss that counts every class alike, both do so too."""
+    logits = logits_of(model, rows)
+    right = (logits.argmax(1) == label).double()
+    if not has_hook(model.criterion, WeighsClasses):
+        return F.cross_entropy(logits, label).item(), right.mean().item()
+    weights = balancing_weights(label.bincount(minlength=model.num_classes))
+    return F.cross_entropy(logits, label, weights).item(), np.average(right, weights=weights[label]).item()
 
 
 def train(
@@ -43,9 +65,10 @@ def train(
     on_epoch: Callable[[History], None] = lambda history: None,
 ) -> History:
     """Train `model`, and leave it with the weights of the epoch that had the lowest validation loss."""
+    _adapt_input(model, training[0])
     if model.is_classical:
-        return _fit(model, training, seed)
-    epochs = Epochs(*training, protocol, seed)
+        return _fit(model, (training[0].noisy(protocol.snr), training[1]), seed)
+    epochs, held_out = Epochs(*training, protocol, seed, model.input), validation[0].noisy(protocol.snr)
     optimizer = make_optimizer(model, protocol)
     state = State(model, optimizer, make_schedule(optimizer, protocol, len(epochs.sizes)))
     if checkpoint:
@@ -58,9 +81,9 @@ def train(
             started = time.perf_counter()
             history.train_loss.append(train_epoch(state, step, epochs))
             history.step = step.how
-            logits = logits_of(model, validation[0])
-        history.val_loss.append(F.cross_entropy(logits, validation[1]).item())
-        history.val_accuracy.append((logits.argmax(1) == validation[1]).double().mean().item())
+            loss, accuracy = validation_scores(model, held_out, validation[1])
+        history.val_loss.append(loss)
+        history.val_accuracy.append(accuracy)
         _check_finite(history)
         if history.best_epoch == history.epochs:
             state.best = {key: tensor.clone() for key, tensor in model.state_dict().items()}
@@ -77,7 +100,7 @@ def train(
 def make_step(
     model: Classifier, optimizer: torch.optim.Optimizer, protocol: Protocol, device: torch.device
 ) -> Step:
-    kind = GraphedStep if device.type == "cuda" and not is_plain() else Step
+    kind = GraphedStep if device.type == "cuda" and not is_plain() and protocol.optimizer != "sgd" else Step
     return kind(model, optimizer, protocol)
 
 
@@ -105,11 +128,19 @@ def unbiased_statistics(model: torch.nn.Module, step: int) -> Iterator[bool]:
         norm.momentum = momentum
 
 
+@torch.no_grad()
+def _adapt_input(model: Classifier, rows: Rows) -> None:
+    if any(has_hook(step, Adapts) for step in model.input.modules()):
+        some = rows.take(slice(None, None, -(-rows.index.numel() // _ADAPTED_TO)))
+        for key in some.keys() - {"aspect"}:
+            model.input(key, some[key].flatten(0, rows.index.dim() - 1), adapting=True)
+
+
 def _fit(model: Classifier, training: Labelled, seed: int) -> History:
     started, (rows, label) = time.perf_counter(), training
-    profiles = torch.empty(len(rows), model.channels, model.hrrp_length)
+    profiles = torch.empty(len(rows), *model.input("hrrp", rows.take(slice(1))["hrrp"]).shape[1:])
     for chunk in rows.chunks():
-        profiles[chunk] = rows.scaled(chunk)["hrrp"]
+        profiles[chunk] = model.input("hrrp", rows.take(chunk)["hrrp"])
     with seeded(seed, 1), busy():
         model.cpu().hrrp.fit(profiles, label)
     model.to(rows.device)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,12 @@ from torch.optim import lr_scheduler
 from suite.train.protocols import Protocol
 from zoo.contracts import ExemptFromDecay, has_hook
 from zoo.model import Classifier
+
+_KINDS: dict[str, Any] = {
+    "adamw": torch.optim.AdamW,
+    "adam": torch.optim.Adam,
+    "sgd": partial(torch.optim.SGD, momentum=0.9),
+}
 
 
 def make_optimizer(model: Classifier, protocol: Protocol) -> torch.optim.Optimizer:
@@ -27,8 +34,7 @@ def make_optimizer(model: Classifier, protocol: Protocol) -> torch.optim.Optimiz
         if parameter.requires_grad:
             rate = rates.get(name.partition(".")[0]) or protocol.lr
             groups.setdefault((rate, 0.0 if name in exempt else protocol.weight_decay), []).append(parameter)
-    kind = torch.optim.AdamW if protocol.optimizer == "adamw" else torch.optim.Adam
-    return kind(
+    return _KINDS[protocol.optimizer](
         [{"params": members, "lr": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
         fused=all(parameter.is_floating_point() for parameter in model.parameters()),
     )

@@ -8,6 +8,7 @@ register(
     "zoo.fusers.attention:BiCrossAttention",
     summary="Each modality attends to the other, in three post-norm layers",
     paper="Point-HRRP-Net",
+    space="depth=1..4,heads=2+4+8",
 )
 register("fuse", "concat", "zoo.fusers.pooled:Concat", summary="Mean-pooled features, side by side")
 register("fuse", "add", "zoo.fusers.pooled:Add", summary="Sum of the mean-pooled features")
@@ -21,6 +22,7 @@ register(
     "zoo.fusers.attention:SelfAttention",
     summary="Self-attention over both sequences joined",
     paper="Vaswani et al. 2017",
+    space="depth=1..4,heads=2+4+8",
 )
 register(
     "fuse",
@@ -28,6 +30,7 @@ register(
     "zoo.fusers.attention:LinearAttention",
     summary="Bi-CA with the kernel elu + 1 in place of the softmax",
     paper="Katharopoulos et al. 2020",
+    space="depth=1..4,heads=2+4+8",
 )
 register(
     "fuse",
@@ -35,6 +38,7 @@ register(
     "zoo.fusers.attention:EfficientAttention",
     summary="Bi-CA with separate softmaxes on queries and keys",
     paper="Shen et al. 2021",
+    space="depth=1..4,heads=2+4+8",
 )
 register(
     "fuse",
@@ -43,6 +47,7 @@ register(
     summary="Mamba scans both ways over both sequences joined",
     paper="Point-HRRP-Net",
     approximate=True,
+    space="depth=1..4",
 )
 register(
     "fuse",
@@ -50,4 +55,5 @@ register(
     "zoo.fusers.experts:Experts",
     summary="Each modality classifies alone and the logits are added, so either may be missing",
     paper="this project",
+    space="hrrp_weight=0.1..2.0",
 )

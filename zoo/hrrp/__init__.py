@@ -8,6 +8,7 @@ register(
     "zoo.hrrp.cnn_transformer:CnnTransformer",
     summary="CNN and Transformer on the profile and on its spectrum",
     paper="Point-HRRP-Net",
+    space="depth=1..3,heads=2+4+8",
 )
 register(
     "hrrp",
@@ -15,6 +16,7 @@ register(
     "zoo.hrrp.conformer:Conformer",
     summary="Self-attention and convolution between half feed-forwards",
     paper="Gulati et al. 2020",
+    space="dim=32+64+96,depth=1..4,kernel=7+15+31",
 )
 register(
     "hrrp",
@@ -22,6 +24,7 @@ register(
     "zoo.hrrp.mamba1d:Mamba1d",
     summary="Selective state-space blocks along range",
     paper="Gu and Dao 2023",
+    space="dim=32+64+96,depth=1..4",
 )
 register(
     "hrrp",
@@ -30,6 +33,7 @@ register(
     summary="Dilated and spectral filters at four fused scales",
     paper="MSDP-Net",
     revision=2,
+    space="width=8+12+16,hidden=8+16+32",
 )
 register(
     "hrrp",
@@ -37,6 +41,7 @@ register(
     "zoo.hrrp.recurrent:Rnn",
     summary="Plain recurrent network on windows of cells",
     paper="Elman 1990",
+    space="hidden=64+128+256,layers=1..2,bidirectional=false+true",
 )
 register(
     "hrrp",
@@ -44,6 +49,7 @@ register(
     "zoo.hrrp.recurrent:Lstm",
     summary="Long short-term memory on windows of cells",
     paper="Hochreiter and Schmidhuber 1997",
+    space="hidden=64+128+256,layers=1..2,bidirectional=false+true",
 )
 register(
     "hrrp",
@@ -51,6 +57,7 @@ register(
     "zoo.hrrp.recurrent:Gru",
     summary="Gated recurrent units on windows of cells",
     paper="Cho et al. 2014",
+    space="hidden=64+128+256,layers=1..2,bidirectional=false+true",
 )
 register(
     "hrrp",
@@ -58,6 +65,7 @@ register(
     "zoo.hrrp.cnn:Cnn",
     summary="Plain stages of convolution and max pooling",
     paper="LeCun et al. 1998",
+    space="width=8+16+32,depth=3..5,kernel=3+5+7+11",
 )
 register(
     "hrrp",
@@ -65,6 +73,7 @@ register(
     "zoo.hrrp.resnet1d:ResNet1d",
     summary="ResNet-18 in one dimension",
     paper="He et al. 2016",
+    space="width=8+16+32,blocks=1..3",
 )
 register(
     "hrrp",
@@ -72,6 +81,7 @@ register(
     "zoo.hrrp.tcn:Tcn",
     summary="Dilated causal convolutions on windows of cells",
     paper="Bai et al. 2018",
+    space="width=24+48+96,kernel=2+3+5",
 )
 register(
     "hrrp",
@@ -79,6 +89,7 @@ register(
     "zoo.hrrp.transformer:Transformer",
     summary="Transformer encoder on a convolutional stem",
     paper="Vaswani et al. 2017",
+    space="dim=32+64+96,depth=1..4,heads=2+4+8",
 )
 register(
     "hrrp",
@@ -110,6 +121,7 @@ register(
     "zoo.hrrp.timm_backbone:TimmBackbone",
     summary="Any timm backbone on an angular field or a spectrogram",
     paper="Wightman 2019",
+    space="image=gaf+stft",
 )
 register(
     "hrrp",
@@ -138,4 +150,5 @@ register(
     "zoo.hrrp.echo_net:EchoNet",
     summary="A small CNN on the profile and its logarithm, beside a dense branch",
     paper="this project",
+    space="width=16+32+64",
 )

@@ -29,8 +29,10 @@ class Optimized:
         self.method, self.report, self.classes = method, report, model.classes
         self._model, self._runner, self._signature = model, runner, _signature(example)
 
-    def __call__(self, hrrp: Tensor | None = None, points: Tensor | None = None) -> Tensor:
-        inputs = self._model.inputs_from({"hrrp": hrrp, "points": points})
+    def __call__(
+        self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
+    ) -> Tensor:
+        inputs = self._model.inputs_from({"hrrp": hrrp, "points": points, "aspect": aspect})
         with torch.no_grad():
             return (self._runner if _signature(inputs) == self._signature else self._model)(**inputs)
 
@@ -43,6 +45,7 @@ def optimize(
     model: Classifier,
     hrrp: Tensor | None = None,
     points: Tensor | None = None,
+    aspect: Tensor | None = None,
     *,
     methods: Sequence[str] | None = None,
 ) -> Optimized:
@@ -58,7 +61,8 @@ def optimize(
         if name not in METHODS:
             raise unknown("method", name, METHODS)
     model = copy_of(model).eval().requires_grad_(False)
-    example = {key: x.detach() for key, x in model.inputs_from({"hrrp": hrrp, "points": points}).items()}
+    given = model.inputs_from({"hrrp": hrrp, "points": points, "aspect": aspect})
+    example = {key: x.detach() for key, x in given.items()}
     with torch.no_grad():
         device = model(**example).device  # a wrong example gets the model's own message
         with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
@@ -96,7 +100,7 @@ def _probes(example: Inputs) -> list[Inputs]:
     count = max(2, -(-_PROBES // batch))
 
     def disturbed(x: Tensor, strength: float) -> Tensor:
-        size = float((x - x[:, :1] if x.shape[1] > 1 else x).abs().max()) or 1.0
+        size = float((x - x[:, :1] if x.shape[1:2] > (1,) else x).abs().max()) or 1.0
         noise = torch.randn(x.shape, generator=random, device="cpu") * (strength * size)
         return (x + noise.to(x.device)).to(x.dtype)
 

@@ -8,6 +8,7 @@ register(
     "zoo.points.dgcnn:DGCNN",
     summary="EdgeConv on neighbour graphs rebuilt in feature space",
     paper="Wang et al. 2019",
+    space="k=8..32",
 )
 register(
     "pc",
@@ -15,6 +16,7 @@ register(
     "zoo.points.pointnet:PointNet",
     summary="A shared MLP on each point, with learned input and feature transforms",
     paper="Qi et al. 2017",
+    space="regulariser=1e-4..1e-2",
 )
 register(
     "pc",
@@ -29,6 +31,7 @@ register(
     "zoo.points.pointmlp:PointMLP",
     summary="Residual MLPs on normalised neighbourhoods",
     paper="Ma et al. 2022",
+    space="k=12..32",
 )
 register(
     "pc",
@@ -50,6 +53,7 @@ register(
     "zoo.points.pair_net:PairNet",
     summary="An MLP on pairs of surface patches, which no rotation changes",
     paper="this project",
+    space="width=32+48+96",
 )
 register(
     "pc",
@@ -57,4 +61,5 @@ register(
     "zoo.points.gnn:GNN",
     summary="Graph convolutions on nearest neighbours: gat, gcn, sage, gin, transformer or point",
     paper="Fey and Lenssen 2019",
+    space="width=32+64+128,depth=2..4,k=8..24",
 )

@@ -40,10 +40,15 @@ def import_dataset(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe
     return Imported(_read_native(path, options), [])
 
 
-def import_samples(path: Place, options: ImportOptions = _DEFAULTS, like: Recipe | None = None) -> Samples:
-    """Read a file or a folder for a run with the recipe `like`. Labels and angles are set aside."""
+def import_samples(
+    path: Place, options: ImportOptions = _DEFAULTS, like: Recipe | None = None, placed: bool = False
+) -> Samples:
+    """Read a file or a folder for a run with the recipe `like`.
+
+    Labels are set aside, and so are aspects and sequences unless the samples are to be `placed`.
+    """
     if not dataset_keys(path):
-        return load_samples(_with_recipe(path, options, like, labelled=False))
+        return load_samples(_with_recipe(path, options, like, labelled=False, placed=placed), placed)
     samples = _read_native(path, options)
     return samples.changed(source=[f"{Path(path).name} row {row + 1}" for row in range(len(samples))])
 
@@ -56,9 +61,13 @@ def _read_native(path: Place, options: ImportOptions) -> Dataset:
     return dataset.changed(**{key: value for key, value in options.stated().items() if key in lacking})
 
 
-def _with_recipe(path: Place, options: ImportOptions, like: Recipe | None, labelled: bool) -> Files:
+def _with_recipe(
+    path: Place, options: ImportOptions, like: Recipe | None, labelled: bool, placed: bool = False
+) -> Files:
     files = Files(path, recipe := options.as_recipe())
     recipe.points = recipe.points or (like.points if like else None)
     if not recipe.files:
-        detect(Job(files, options, like or Recipe(), labelled, training=labelled and like is None))
+        detect(
+            Job(files, options, like or Recipe(), labelled, training=labelled and like is None, placed=placed)
+        )
     return files

@@ -4,9 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suite.data.dataset import Dataset
+from suite.data.guard import Ties
 from suite.data.views import Index, linked, members
 
-TRAIN, VAL, TEST = range(3)
+TRAIN, VAL, TEST, UNUSED = range(4)
 Sides = NDArray[np.int8]
 HELD_OUT = 0.15
 
@@ -39,6 +40,15 @@ def stratified(
     return sides
 
 
+def with_validation(dataset: Dataset, sides: Sides, ties: Ties) -> Sides:
+    """Where there is no validation side, some of training becomes one."""
+    sides = sides.copy()
+    if not (sides == VAL).any():
+        pool = np.flatnonzero(keep_together(sides, ties.view) == TRAIN)
+        sides[pool] = stratified(dataset, pool, ties.view, ties.recordings, test_share=0)[pool]
+    return sides
+
+
 def _in_order(count: int, test_share: float) -> Sides:
     """Training, then validation, then test, with one of each where there are enough."""
     test = min(max(1, round(count * test_share)), count - 1) if test_share else 0
@@ -47,6 +57,6 @@ def _in_order(count: int, test_share: float) -> Sides:
 
 
 def keep_together(sides: Sides, view: Index) -> Sides:
-    earliest = np.full(view.max() + 1, TEST, np.int8)
+    earliest = np.full(view.max() + 1, UNUSED, np.int8)
     np.minimum.at(earliest, view, sides)
-    return earliest[view]
+    return np.where(sides == UNUSED, sides, earliest[view])

@@ -12,8 +12,8 @@ from suite.data.guard import find_ties, plain_ties, stated_ties
 from suite.data.guard.recordings import is_scattered, recorded
 from suite.data.padding import check_padding
 from suite.data.recipe import Guard
-from suite.data.splits.kinds import rule_for
-from suite.data.splits.sides import TEST, TRAIN, VAL, Sides, keep_together
+from suite.data.splits.kinds import is_built_in, rule_for
+from suite.data.splits.sides import TEST, TRAIN, UNUSED, VAL, Sides, keep_together
 from suite.data.views import Index, linked, members
 from zoo.errors import ZooError, require
 
@@ -31,8 +31,10 @@ class Split:
     view: Index
     moved: int  # rows taken from their own side to join a copy on an earlier one
     guard: Guard  # what the leak guard found
-    guarded: str | None  # a hash of the sides, if near copies or found recordings changed them
-    instead_of: str | None = None  # the usual split, if they ruled it out
+    guarded: str | None  # a hash of the sides, unless the data's hash and the name decide them
+    instead_of: str | None = None  # the usual split, if the guard ruled it out
+    fold: tuple[int, int] | None = None  # its number, from 1, and how many there are
+    spare: Index | None = None  # training and validation rows of classes that a task holds out
 
     @property
     def findings(self) -> str:
@@ -50,22 +52,27 @@ class Splitter:
         self.ties = self.plain if independent else find_ties(dataset, self.plain)
 
     def split(self, spec: str | None = None) -> Split:
-        """By one of `KINDS`, with all copies of a view on one side."""
+        """The split, or its first fold."""
+        return self.folds(spec)[0]
+
+    def folds(self, spec: str | None = None) -> list[Split]:
+        """By a registered kind, with all copies of a view on one side. Most kinds give one fold."""
         dataset = self.dataset
         name = self._usual() if spec is None else rule_for(dataset, spec).name
         if dataset.hrrp is not None and not self.independent:
             check_padding(dataset.name, dataset.hrrp, dataset.label, f" {_OVERRIDE}")
         if spec is None and self._is_unsafe(name):
-            split = replace(self._made("random"), instead_of=name)
+            folds = [replace(self._made("random")[0], instead_of=name)]
         else:
             require(
                 not self._scatters(name),
                 f"The split {name} of {dataset.name} scatters the rows of one sequence, which are near "
                 f"copies, over several sides. Use --split random, which cuts sequences in time. {_OVERRIDE}",
             )
-            split = self._made(name)
-        _check(dataset, split, len(dataset) - int(self.ties.view.max()) - 1, by_default=spec is None)
-        return split
+            folds = self._made(name)
+        for split in folds:
+            _check(dataset, split, len(dataset) - int(self.ties.view.max()) - 1, by_default=spec is None)
+        return folds
 
     def views(self) -> Index:
         """`Split.view` for a dataset that is scored whole."""
@@ -73,29 +80,33 @@ class Splitter:
 
     def leaked(self, name: str) -> bool:
         """Whether the guard refuses or changes this split, so that a run from before it cannot be trusted."""
-        return self._scatters(name) or self._made(name).guarded is not None
+        return self._scatters(name) or self._made(name)[0].guarded is not None
 
-    def _made(self, name: str) -> Split:
-        dataset, ties = self.dataset, self.ties
-        sides = rule_for(dataset, name).sides(ties)
-        kept = keep_together(sides, ties.view)
-        plain = keep_together(rule_for(dataset, name).sides(self.plain), self.plain.view)
+    def _made(self, name: str) -> list[Split]:
+        dataset, ties, rule = self.dataset, self.ties, rule_for(self.dataset, name)
+        sides = np.atleast_2d(rule.sides(ties))
+        kept = np.array([keep_together(each, ties.view) for each in sides])
+        plain = [keep_together(each, self.plain.view) for each in np.atleast_2d(rule.sides(self.plain))]
+        by_name = is_built_in(name) and (kept == plain).all() and not name.startswith("by:")
         guard = Guard(
             copies=int(linked(len(dataset), dataset.group).max() - ties.view.max()),
             recordings=len(ties.recordings),
             recorded=sum(map(len, ties.recordings)),
         )
-        train, val, test = (np.flatnonzero(kept == side) for side in (TRAIN, VAL, TEST))
-        return Split(
-            name,
-            train,
-            val,
-            test,
-            view=_with_time_blocks(ties.view, ties.recordings, kept),
-            moved=int((kept != sides).sum()),
-            guard=guard,
-            guarded=None if (kept == plain).all() else hashlib.sha256(kept.data).hexdigest()[:16],
-        )
+        return [
+            Split(
+                name,
+                train=np.flatnonzero(each == TRAIN),
+                val=np.flatnonzero(each == VAL),
+                test=np.flatnonzero(each == TEST),
+                view=_with_time_blocks(ties.view, ties.recordings, each),
+                moved=int((each != sides[fold]).sum()),
+                guard=guard,
+                guarded=None if by_name else hashlib.sha256(kept.data).hexdigest()[:16],
+                fold=(fold + 1, len(kept)) if len(kept) > 1 else None,
+            )
+            for fold, each in enumerate(kept)
+        ]
 
     def _usual(self) -> str:
         """The data's own split, else blocks of aspect, unless the aspect turns within a sequence."""
@@ -124,33 +135,25 @@ class Splitter:
 
     def _scatters(self, name: str) -> bool:
         dataset, sequences = self.dataset, self.ties.sequences
-        if name == "random" or (name == "given" and self._contradicts_itself()):
-            return name != "random"
-        sides = dataset.split if name == "given" else rule_for(dataset, name).sides(self.ties)
-        assert sides is not None
-        # A sequence that is an ordered sweep, or whose rows are not alike, may be cut anywhere.
+        stated = rule_for(dataset, name).stated
+        if stated is None or (name == "given" and self._contradicts_itself()):
+            return stated is not None
+        # Only a sequence that is cut can be scattered. An ordered sweep, or one whose rows are not alike, may
+        # be.
+        folds = np.atleast_2d(stated)
+        if not any(np.diff(folds[:, rows]).any() for rows in self.ties.recordings):
+            return False
         close = compress(sequences, recorded(dataset, sequences)) if not self.independent else ()
-        return any(is_scattered(dataset, rows, sides) for rows in (*close, *self.ties.found))
+        return any(
+            is_scattered(dataset, used, sides)
+            for rows in (*close, *self.ties.found)
+            for sides in folds
+            if len(used := rows[sides[rows] != UNUSED]) > 3
+        )
 
 
 def make_split(dataset: Dataset, spec: str | None = None, independent: bool = False) -> Split:
     return Splitter(dataset, independent).split(spec)
-
-
-def few_shot(dataset: Dataset, split: Split, shots: int, seed: int) -> Split:
-    """`split` with `shots` training rows of each class, drawn by `seed` from different views first."""
-    chosen, random = [], np.random.RandomState(seed)
-    for places in members(dataset.label[split.train]):
-        rows = random.permutation(split.train[places])
-        require(
-            len(rows) >= shots,
-            f"--shots {shots} is more than the {len(rows)} training samples of class "
-            f"'{dataset.classes[dataset.label[rows[0]]]}' at {split.name}.",
-        )
-        repeat = np.ones(len(rows), bool)
-        repeat[np.unique(split.view[rows], return_index=True)[1]] = False
-        chosen.append(rows[np.argsort(repeat, kind="stable")[:shots]])
-    return replace(split, train=np.sort(np.concatenate(chosen)))
 
 
 def _is_whole(label: Index, sides: Sides) -> bool:
@@ -172,7 +175,7 @@ def _with_time_blocks(view: Index, recordings: list[Index], sides: Sides) -> Ind
 
 
 def _check(dataset: Dataset, split: Split, copies: int, by_default: bool) -> None:
-    where = f"The split {split.name} of {dataset.name}"
+    where = f"{f'Fold {split.fold[0]} of the' if split.fold else 'The'} split {split.name} of {dataset.name}"
     cause = (
         f" {copies} of its {len(dataset)} rows are copies or share a group, and stay together. {_OVERRIDE}"
         if copies

@@ -5,7 +5,6 @@ import io
 from typing import Any
 
 from suite.measure.figures import Cost
-from suite.measure.scores import METRICS
 from suite.report.contents import Report
 from suite.report.papers import paper_rows
 from suite.report.pivot import Line, make_pivots
@@ -41,7 +40,7 @@ def inert(value: Any) -> Any:
 def _row(board: Board, row: Row, recall: bool) -> Fields:
     fields: Fields = {"board": row.board, "name": row.name, "rank": row.rank} | _parts(row)
     fields |= {"data": row.data, "split": row.split, "protocol": board.protocol}
-    for metric in METRICS:
+    for metric in row.metrics:
         fields |= _score(row, metric)
     fields |= _marks(row) | {"robustness": row.robustness} | _cost(row.cost) | {"runs": " ".join(row.runs)}
     recalls = zip(row.classes, row.class_recall, strict=True) if recall else ()
@@ -57,7 +56,8 @@ def _line(board: str, line: Line, metric: str) -> Fields:
 
 
 def _parts(row: Row) -> Fields:
-    return {"hrrp": row.model.hrrp, "pc": row.model.pc, "fuse": row.model.fuse}
+    options = row.model_dump(include={"task", "temporal", "aspect", "input", "loss", "init", "freeze"})
+    return {"hrrp": row.model.hrrp, "pc": row.model.pc, "fuse": row.model.fuse} | options
 
 
 def _score(row: Row, metric: str) -> Fields:
@@ -78,7 +78,12 @@ def _bins(row: Row) -> Fields:
 
 
 def _marks(row: Row) -> Fields:
-    return {"seeds": row.seeds, "tied_with_best": row.tied_with_best, "still_improving": row.still_improving}
+    return {
+        "seeds": row.seeds,
+        "folds": row.folds,
+        "tied_with_best": row.tied_with_best,
+        "still_improving": row.still_improving,
+    }
 
 
 def _cost(cost: Cost) -> Fields:

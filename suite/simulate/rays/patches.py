@@ -42,7 +42,7 @@ def _on_top(surface: Surface, patches: Patches) -> NDArray[np.bool_]:
     lifted = (surface.vertices[surface.faces] + lift[:, None]).reshape(-1, 3)
     tracer, kept = Tracer(lifted, np.arange(len(lifted)).reshape(-1, 3)), []
     for start in range(0, len(patches.face), AT_ONCE):
-        shapes, own = (array[start : start + AT_ONCE] for array in patches)
+        shapes, own = patches.shapes[start : start + AT_ONCE], patches.face[start : start + AT_ONCE]
         met = tracer.first_face(shapes[:, 0] + reach * up[own], -up[own], 2 * reach)
         covered = (met >= 0) & (sheet[met] != sheet[own])
         covered[covered] = np.vecdot(up[met[covered]], up[own[covered]]) > 0.9999

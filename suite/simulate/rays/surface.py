@@ -71,9 +71,9 @@ class Surface:
 
     @cached_property
     def sides(self) -> Sides:
-        start, end, opposite = self.faces[:, [[0, 0, 1], [1, 2, 2], [2, 1, 0]]].swapaxes(0, 1).reshape(3, -1)
-        order = np.argsort(keys := start * len(self.vertices) + end, kind="stable")
-        start, end, opposite = (self.vertices[corner[order]] for corner in (start, end, opposite))
+        corners = self.faces[:, [[0, 0, 1], [1, 2, 2], [2, 1, 0]]].swapaxes(0, 1).reshape(3, -1)
+        order = np.argsort(keys := corners[0] * len(self.vertices) + corners[1], kind="stable")
+        start, end, opposite = self.vertices[corners[:, order]]
         inward = np.cross(np.cross(end - start, opposite - start), end - start)
         inward /= np.linalg.norm(inward, axis=1, keepdims=True)
         edge = np.r_[0, np.cumsum(np.diff(keys[order]) > 0)]
@@ -109,7 +109,7 @@ def read_surface(file: Location, scale: float = 1.0) -> Surface:
         scene = trimesh.load_scene(
             io.BytesIO(path.read_bytes()),
             kind[1:],
-            trimesh.resolvers.FilePathResolver(path),
+            trimesh.resolvers.FilePathResolver(str(path)),
             process=False,
             skip_materials=True,
         )
@@ -135,10 +135,8 @@ def surface_of(parts: list[tuple[ArrayLike, ArrayLike]], scale: float = 1.0) -> 
     for corners, triangles in parts:
         corners, triangles = np.asarray(corners, np.float64), np.asarray(triangles, np.int64)
         if triangles.size:
-            whole = corners.shape[1:] == triangles.shape[1:] == (3,)
-            require(
-                whole and 0 <= triangles.min() <= triangles.max() < len(corners), "A face has no corners."
-            )
+            fits = corners.shape[1:] == triangles.shape[1:] == (3,)
+            require(fits and 0 <= triangles.min() <= triangles.max() < len(corners), "A face has no corners.")
             vertices.append(corners)
             faces.append(triangles + count)
             count += len(corners)

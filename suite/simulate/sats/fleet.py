@@ -104,7 +104,8 @@ def weather(shop: Workshop) -> None:
 
 def flat_pack(shop: Workshop) -> None:
     _, y, z = _boxed(shop, 1.4, 0.8, 0.15)
-    shop.add(wing(*shop.about(1.2, 2.8), 4, 0.15, shop.random.uniform(-30, 30)), Z, y * Y + z * Z)
+    width, length = shop.about(1.2, 2.8)
+    shop.add(wing(width, length, 4, 0.15, shop.random.uniform(-30, 30)), Z, y * Y + z * Z)
 
 
 def radar_imager(shop: Workshop) -> None:
@@ -183,8 +184,8 @@ def probe(shop: Workshop) -> None:
     shop.add([boom(long), box(*shop.about(0.2, 0.2, 0.2)).at(long * Z)], shop.near(-X, 25), -0.9 * radius * X)
 
 
-_BUILDERS = (navigation, relay, weather, flat_pack, radar_imager, optical_imager)
-_BUILDERS += (telescope, capsule, freighter, upper_stage, spinner, probe)
+_BUILDERS = [navigation, relay, weather, flat_pack, radar_imager, optical_imager]
+_BUILDERS += [telescope, capsule, freighter, upper_stage, spinner, probe]
 TYPES: dict[str, Callable[[Workshop], None]] = {each.__name__.replace("_", "-"): each for each in _BUILDERS}
 
 

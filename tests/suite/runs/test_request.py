@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import suite
-from suite.data.splits import kinds, make_split
+import zoo
+from suite.data.splits import make_split
 from suite.runs.request import OPTIONS
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -21,12 +22,12 @@ USE = """
 import json, pathlib, shlex, sys, suite
 from suite.cli.main import app
 assert pathlib.Path(suite.__file__).resolve().is_relative_to(pathlib.Path.cwd())
-(first,) = suite.bench("template", data="echoes.npz", weight_decay=0.5, day=3)
-pathlib.Path("s.toml").write_text("hrrp = 'template'\\ndata = 'echoes.npz'\\nweight_decay = 0.5\\nday = 3")
+(first,) = suite.bench("template", data="echoes.npz", label_smoothing=0.5, day=3)
+pathlib.Path("s.toml").write_text("hrrp = 'template'\\ndata = 'echoes.npz'\\nlabel_smoothing = 0.5\\nday = 3")
 assert suite.run("s.toml").records[0]["id"] == first["id"]
 (row,) = suite.leaderboard()
 app(shlex.split(row["command"])[1:], standalone_mode=False)
-assert first["config"]["settings"]["weight_decay"] == 0.5 and len(suite.leaderboard()) == 1
+assert first["config"]["settings"]["label_smoothing"] == 0.5 and len(suite.leaderboard()) == 1
 print(row["command"], suite.bench("template", data="echoes.npz")[0]["id"], sep="\\n")
 """
 
@@ -36,12 +37,12 @@ def test_an_option_is_one_field(data_file):
         shutil.copytree(ROOT / package, package, ignore=shutil.ignore_patterns("__pycache__"))
     source = Path("suite/runs/request.py")
     fields = """
-    weight_decay: float | None = _option("protocol", float, None, "")
+    label_smoothing: float | None = _option("protocol", float, None, "")
     day: int | None = _option("setting", int, None, "")
     seed: int = 0"""
     source.write_text(source.read_text("utf-8").replace("\n    seed: int = 0", fields), "utf-8")
     *_, command, plain = subprocess.check_output([sys.executable, "-c", USE], text=True).splitlines()
-    assert "--weight-decay 0.5 --day 3" in command
+    assert "--label-smoothing 0.5 --day 3" in command
     assert plain == suite.bench("template", data=data_file, results="before")[0]["id"]
 
 
@@ -59,13 +60,11 @@ def test_every_option_is_a_keyword_and_comes_back_in_the_command(tiny, data_file
     assert command(f"{' '.join(line[1:])} --json").json[0]["id"] == record["id"]
 
 
-def test_a_kind_of_split_is_one_function_and_the_guard_holds_on_it(echoes, monkeypatch):
-    def every(dataset, step):
-        return kinds.Rule(
-            f"every:{step}", lambda _: (np.arange(len(dataset)) // int(step) % 3).astype(np.int8)
-        )
+def test_a_kind_of_split_is_one_function_and_the_guard_holds_on_it(echoes):
+    @zoo.register("split", "every")
+    def every(dataset, argument=""):
+        return np.arange(len(dataset)) // int(argument) % 3
 
-    monkeypatch.setitem(kinds.KINDS, "every:3", every)
     hrrp = echoes().hrrp
     hrrp[6] = hrrp[0]
     (record,) = suite.bench("template", data=echoes(hrrp=hrrp), split="EVERY:3")

@@ -8,7 +8,7 @@ import suite
 import zoo
 from suite.data.splits import make_split
 from suite.runs.experiment import carry_out
-from suite.runs.plan import Planner
+from suite.runs.planner import Planner
 from suite.runs.request import Request
 from suite.train.batches import Epochs, Rows, labelled, samples_an_epoch
 from suite.train.checkpoint import Checkpoint

@@ -33,6 +33,7 @@ def detect(job: Job) -> None:
             step(job, profiles)
     if job.labelled:
         find_labels(job, profiles or drafts)
+    if job.labelled or job.placed:
         find_aspect(job, profiles or drafts)
     if len(job.cell_sizes) == 1 and job.recipe.domain == "range":
         job.recipe.cell_size = job.recipe.cell_size or job.cell_sizes.pop()

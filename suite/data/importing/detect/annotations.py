@@ -53,9 +53,13 @@ def annotate(draft: Draft, arrays: Variables, stated: Variables) -> None:
             job.found_ranges(arrays.pop(key), key)
         elif job.labelled and not reading.class_names and _lists_classes(key, array, rows):
             reading.class_names, _ = key, arrays.pop(key)
-    if not job.labelled:
+    if not job.labelled and not job.placed:
         return
-    named = [] if job.options.label_column else [key for key in arrays if role(key) == "label"]
+    named = (
+        []
+        if job.options.label_column or not job.labelled
+        else [key for key in arrays if role(key) == "label"]
+    )
     if labels := {key: arrays.pop(key) for key in named}:
         columns = [as_text(array.ravel()) for array in labels.values() if is_vector(array)]
         if not all(same_partition(other, columns[0]) for other in columns[1:]):

@@ -25,6 +25,7 @@ class Job:
     like: Recipe  # of the run that the data is for, or an empty one
     labelled: bool
     training: bool
+    placed: bool = False  # whether aspects and sequences are wanted of samples that are not `labelled`
     cell_sizes: set[float] = field(default_factory=set)
 
     def __post_init__(self) -> None:

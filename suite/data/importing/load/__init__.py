@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from suite.data.dataset import Dataset
 from suite.data.importing.files import Files
 from suite.data.importing.load.checks import check_classes, check_sides, without_conflicts
-from suite.data.importing.load.columns import read_columns, read_labels, sequences
+from suite.data.importing.load.columns import read_columns, read_labels, read_places, sequences
 from suite.data.importing.load.extract import Part, extract, sources
 from suite.data.importing.load.pairing import merge_polarisations, pair_clouds
 from suite.data.importing.load.stacking import keep_returns, stack_modalities, transform_sweeps
@@ -16,9 +16,10 @@ from suite.data.samples import Samples
 from zoo.errors import ZooError
 
 
-def load_samples(files: Files) -> Samples:
-    parts = _read_parts(files, labelled=False)
-    samples = Samples(**stack_modalities(files, parts, sources(parts))[0])
+def load_samples(files: Files, placed: bool) -> Samples:
+    source = sources(parts := _read_parts(files, labelled=False, placed=placed))
+    columns = read_places(files, parts, source) if placed else {}
+    samples = Samples(**stack_modalities(files, parts, source)[0], **columns)
     samples.name, samples.recipe = files.title, samples.described()
     return samples
 
@@ -41,7 +42,7 @@ def load_dataset(files: Files, training: bool) -> Dataset:
     return dataset
 
 
-def _read_parts(files: Files, labelled: bool) -> list[Part]:
+def _read_parts(files: Files, labelled: bool, placed: bool = False) -> list[Part]:
     """One part for each file of samples, with its partners joined to it."""
     recipe, parts, held, by_name = files.recipe, [], 0, defaultdict(list)
     for reading in recipe.files:
@@ -54,7 +55,7 @@ def _read_parts(files: Files, labelled: bool) -> list[Part]:
             raise ZooError(f"{files.full(name.file)} matches no [[files]] of the recipe: see --exclude.")
         contents = files.kept.pop(name.file, None) or files.read(name)
         for reading in readings:
-            parts.append(part := extract(name, contents.sheet(reading.sheet), reading, labelled))
+            parts.append(part := extract(name, contents.sheet(reading.sheet), reading, labelled, placed))
             if reading.points:
                 part.clouds = [keep_returns(files, contents.path, cloud) for cloud in part.clouds]
             check_size(files.path, held := held + (4 * part.hrrp.size if reading.profiles else 0))

@@ -59,11 +59,7 @@ def read_columns(files: Files, parts: list[Part], source: Array) -> dict[str, An
         values = gather(parts, [part.columns.get(key, np.nan) for part in parts])
         numeric = values.dtype.kind == "U" and all(number(text) is not None for text in np.unique(values))
         columns["meta"][key[5:]] = as_numbers(values) if numeric or values.dtype.kind == "c" else values
-    aspect = _in_all_or_none(files, parts, [part.columns.get("aspect") for part in parts], "angle")
-    if aspect is not None:
-        for row in np.flatnonzero(np.isnan(aspect := as_numbers(aspect)))[:1]:
-            raise stop(f"{files.full(source[row])}: '{parts[0].reading.aspect}' is empty or not a number.")
-        columns["aspect_deg"] = np.degrees(aspect) if files.recipe.angle_unit == "rad" else aspect
+    columns["aspect_deg"] = _aspects(files, parts, source)
     stated = [part.columns.get("split", part.name.split) for part in parts]
     if (split := _in_all_or_none(files, parts, stated, "train, val or test in its path")) is None:
         return columns
@@ -77,10 +73,7 @@ def read_columns(files: Files, parts: list[Part], source: Array) -> dict[str, An
 
 def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None:
     """An id for each recording. A dataset file knows no files or folders, so their ends are stored here."""
-    # A file of several samples is one place, and so is a folder of single ones.
-    keys = [(n if p.rows > 1 else p.name.file.rpartition("/")[0], p.name.split) for n, p in enumerate(parts)]
-    numbers = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    label, run = dataset.label, pair_codes(gather(parts, [numbers[key] for key in keys]), dataset.label)
+    label, run = dataset.label, pair_codes(_containers(parts), dataset.label)
     if (stated := _ids(parts, "sequence")) is not None:
         return pair_codes(run, stated)
     rows = np.array([part.rows for part in parts])
@@ -92,6 +85,29 @@ def sequences(files: Files, parts: list[Part], dataset: Dataset) -> Array | None
         recorded |= recorded_rows(dataset, ~recorded, run)
     ids = np.where(recorded, run, run.max() + 1 + np.arange(len(run)))
     return np.unique(ids, return_inverse=True)[1] if recorded.any() else None
+
+
+def read_places(files: Files, parts: list[Part], source: Array) -> dict[str, Any]:
+    """The aspects and recordings of samples without labels. With no `sequence`, each file is a recording."""
+    sequence, stated = _containers(parts), _ids(parts, "sequence")
+    sequence = sequence if stated is None else pair_codes(sequence, stated)
+    return {"aspect_deg": _aspects(files, parts, source), "sequence": sequence}
+
+
+def _containers(parts: list[Part]) -> Array:
+    """A number for each file of several samples, and for each folder of single ones."""
+    keys = [(n if p.rows > 1 else p.name.file.rpartition("/")[0], p.name.split) for n, p in enumerate(parts)]
+    numbers = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return gather(parts, [numbers[key] for key in keys])
+
+
+def _aspects(files: Files, parts: list[Part], source: Array) -> Array | None:
+    aspect = _in_all_or_none(files, parts, [part.columns.get("aspect") for part in parts], "angle")
+    if aspect is None:
+        return None
+    for row in np.flatnonzero(np.isnan(aspect := as_numbers(aspect)))[:1]:
+        raise stop(f"{files.full(source[row])}: '{parts[0].reading.aspect}' is empty or not a number.")
+    return np.degrees(aspect) if files.recipe.angle_unit == "rad" else aspect
 
 
 def _ids(parts: list[Part], key: str) -> Array | None:

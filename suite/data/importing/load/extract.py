@@ -47,7 +47,9 @@ def sources(parts: Sequence[Part]) -> Array:
     return np.array(found)
 
 
-def extract(name: Name, contents: Contents, reading: Reading, labelled: bool = True) -> Part:
+def extract(
+    name: Name, contents: Contents, reading: Reading, labelled: bool = True, placed: bool = False
+) -> Part:
     require(reading.profiles or reading.points, f"The recipe reads no samples from {contents.path}.")
     part = Part(name, reading, {})
     grid = _take_profiles(contents, part) if reading.profiles else contents.table
@@ -55,12 +57,12 @@ def extract(name: Name, contents: Contents, reading: Reading, labelled: bool = T
     part.rows = len(part.hrrp if reading.profiles else part.clouds)
     if reading.frequency:
         part.columns["frequency"] = contents.get(reading.frequency).ravel()
-    if not labelled:
+    if not labelled and not placed:
         return part
     roles = {"label": reading.label, "aspect": reading.aspect, "split": reading.split, "group": reading.group}
     roles |= {"sequence": reading.sequence} | {f"meta/{key}": column for key, column in reading.meta.items()}
     for what, key in roles.items():
-        if key:
+        if key and (labelled or what in ("aspect", "sequence")):
             values = _labels(contents, part, key, grid) if what == "label" else contents.get(key, grid)
             if values.size != 1 and not (is_vector(values) and values.size == part.rows):
                 problem = f"does not have one value for each of the {part.rows:,} samples"

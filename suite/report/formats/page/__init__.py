@@ -52,6 +52,7 @@ def _group(pivot: Pivot) -> dict[str, Any]:
                 "device": board.device,
                 "classes": board.rows[0].classes,
                 "views": board.rows[0].test_views,
+                "metrics": columns.shown_metrics(board),
                 "costs": columns.cost_header([row.cost for row in board.rows]),
                 "notes": columns.board_notes(board),
                 "rows": [_row(board, row) for row in board.rows],
@@ -70,6 +71,7 @@ def _row(board: Board, row: Row) -> dict[str, Any]:
         "tied": row.tied_with_best,
         "improving": row.still_improving,
         "runs": row.runs,
+        "seeds": row.seeds,
         "scores": {
             name: [_percent(each) for each in (mean, *row.intervals[name], (row.spread or {}).get(name))]
             for name, mean in row.metrics.items()

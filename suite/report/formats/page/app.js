@@ -51,7 +51,7 @@ function draw() {
   if (state.view === "papers") show("table", report.papers.map(plainTable));
   else if (state.view === "pivot") {
     const table = sortableTable(pivotColumns(group, state.metric), group.models, group.models.filter(matches), state, change, open);
-    show("table", table, notes([`${METRICS[state.metric]} % by split. Brackets: 95% interval over the test views.`, group.notes]));
+    show("table", table, notes([`${METRICS[state.metric] ?? board.metrics[state.metric]} % by split. Brackets: 95% interval over the test views.`, group.notes]));
   } else {
     const table = sortableTable(rankingColumns(board, state.recall), board.rows, shown, state, change, open);
     show("table", table, notes(board.notes));
@@ -82,10 +82,11 @@ function drawHighlights(board, open) {
   const model = (name, row, value) => row && card("button", { onclick: () => open(row) }, name, value(row), [row.name, improvingMark(row)]);
   const tied = board.rows.some((row) => row.tied) ? board.rows.filter((row, place) => row.tied || !place) : [];
   const least = (axis) => tied.filter((row) => row.cost[axis] > 0).sort((a, b) => a.cost[axis] - b.cost[axis])[0];
+  const [ranking] = Object.keys(board.metrics);
   const runs = board.rows.reduce((count, row) => count + row.runs.length, 0);
   show(
     "highlights",
-    model("Most accurate", board.rows[0], (row) => `${fixed(accuracy(row))}%`),
+    model(ranking === "accuracy" ? "Most accurate" : `Best ${board.metrics[ranking]}`, board.rows[0], (row) => `${fixed(row.scores[ranking][0])}%`),
     model("Fastest tied with it", least(LATENCY), (row) => row.costText[LATENCY].replace(/[\d.]+/, "$& ms")),
     model("Smallest tied with it", least(PARAMS), (row) => row.costText[PARAMS]),
     card("div", {}, "On this board", plural(board.rows.length, "model"), `${plural(runs, "run")}, ${plural(board.views, "test view")}`),

@@ -12,11 +12,11 @@ function openDetails(group, board, row) {
     h("div", {}, h("span", { class: "label" }, name), h("b", {}, value), h("small", {}, remark));
   const where = `${group.data}, split ${board.split}, protocol ${group.protocol}`;
   const facts = [
-    Object.entries(METRICS).map(([key, name]) => fact(`${name} %`, meanText(row.scores[key]), intervalText(row.scores[key]))),
+    Object.entries({ ...board.metrics, ...METRICS }).map(([key, name]) => fact(`${name} %`, meanText(row.scores[key]), intervalText(row.scores[key]))),
     COSTS.map((name, i) => fact(name, row.costText[i], ["trainable", "MACs a sample", "ms at batch 1"][i])),
   ];
   const remarks = [
-    row.tied && row !== board.rows[0] && "≈ Its accuracy cannot be told from the best.",
+    row.tied && row !== board.rows[0] && "≈ It cannot be told from the best.",
     row.tied === null && row !== board.rows[0] && "? No verdict: it and the best have one seed each. Bench both with --seeds 3.",
     row.improving && "↑ Still improving at its last epoch.",
     row.uncounted.length > 0 && `+ Not counted: ${row.uncounted.join(", ")}.`,
@@ -29,7 +29,7 @@ function openDetails(group, board, row) {
     h(
       "div",
       { class: "spread" },
-      h("div", {}, h("h2", { id: "details-name" }, row.name), h("small", {}, `Rank ${row.rank} on ${where} · ${plural(row.runs.length, "seed")}`)),
+      h("div", {}, h("h2", { id: "details-name" }, row.name), h("small", {}, `Rank ${row.rank} on ${where} · ${plural(row.seeds, "seed")}`)),
       h("button", { class: "plain", "aria-label": "Close", onclick: () => dialog.close() }, "✕"),
     ),
     h("div", {}, h("div", { class: "facts" }, facts), notes(remarks)),
@@ -43,7 +43,7 @@ function openDetails(group, board, row) {
   dialog.showModal();
 }
 
-function confusionPanel({ classes }, { confusion, recall, runs }) {
+function confusionPanel({ classes }, { confusion, recall, seeds }) {
   const heading = (name) => h("th", { title: name }, name);
   const line = (counts, i) => {
     const total = counts.reduce((a, b) => a + b) || 1;
@@ -52,7 +52,7 @@ function confusionPanel({ classes }, { confusion, recall, runs }) {
   };
   const head = h("thead", {}, h("tr", {}, h("th", {}), classes.map(heading), heading("Recall %")));
   const matrix = h("table", { class: "confusion", style: `min-width:${52 * (classes.length + 2)}px` }, head, h("tbody", {}, confusion.map(line)));
-  const note = `Rows are true classes and columns predicted ones, summed over ${plural(runs.length, "seed")}.`;
+  const note = `Rows are true classes and columns predicted ones, summed over ${plural(seeds, "seed")}.`;
   const section = panel("Confusion matrix", h("div", { class: "scroll" }, matrix), notes([note]));
   section.classList.toggle("wide", classes.length > 3);
   return section;
@@ -63,7 +63,7 @@ function trainingPanels({ curves, runs }) {
   const series = (which, hue, scale) =>
     curves.map((seed) => ({ hue, points: seed[which].map((v, epoch) => [epoch + 1, v / scale]) }));
   const layout = { ...PANEL, x: linearAxis([0, ...curves.map(([loss]) => loss.length)], 1), xTitle: "Epoch" };
-  const seeds = runs.length > curves.length ? `each of the first ${curves.length} seeds` : "each seed";
+  const seeds = runs.length > curves.length ? `each of the first ${curves.length} runs` : "each run";
   return [
     panel(
       "Loss",

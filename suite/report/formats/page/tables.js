@@ -16,7 +16,7 @@ const shareColumn = (name, value) => ({ name, value, heat: true, cell: (row) => 
 
 function rankingColumns(board, withRecall) {
   const score = (key) => ({
-    name: `${METRICS[key]} %`,
+    name: `${board.metrics[key]} %`,
     heat: true,
     value: (row) => row.scores[key][0],
     cell: (row) => [meanText(row.scores[key]), h("small", {}, intervalText(row.scores[key]))],
@@ -25,11 +25,10 @@ function rankingColumns(board, withRecall) {
     { name: "#", kind: "rank", value: (row) => row.rank, cell: (row) => [`${row.rank}`, tiedMark(board, row)] },
     { name: "Model", kind: "model", value: (row) => row.name, cell: (row) => h("div", {}, h("button", {}, row.name), improvingMark(row)) },
     inputsColumn,
-    score("accuracy"),
-    score("f1"),
+    Object.keys(board.metrics).map(score),
     board.rows.some((row) => row.robustness != null) && shareColumn("Robust %", (row) => row.robustness),
     board.costs.map((name, i) => ({ name, value: (row) => row.cost[i], cell: (row) => row.costText[i] })),
-    { name: "Seeds", value: (row) => row.runs.length, cell: (row) => `${row.runs.length}` },
+    { name: "Seeds", value: (row) => row.seeds, cell: (row) => `${row.seeds}` },
     // Last, since many classes would push the costs out of sight.
     withRecall && board.classes.map((name, i) => shareColumn(`${name} recall %`, (row) => row.recall[i])),
   ]);

@@ -1,0 +1,13 @@
+"""Gated recurrent units (Cho et al. 2014) over the frames. The last state stands for the window."""
+
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+
+class Gru(nn.Module):
+    def __init__(self, dim: int, hidden: PositiveInt = 64, layers: PositiveInt = 1) -> None:
+        super().__init__()
+        self.out_dim, self.gru = hidden, nn.GRU(dim, hidden, layers, batch_first=True)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.gru(frames)[0][:, -1]
