@@ -16,7 +16,8 @@ INTRO = """# Models
 <!-- Written by model_table.py, from the registry. -->
 
 Any neural HRRP encoder works with any point encoder and any fuser. Options are shown with their defaults,
-and set as `name:key=value,key=value`. An *approximation* was built from a description alone. What was
+and set as `name:key=value,key=value`. [`--trials`](options.md#tuning) tries the values under *searched*.
+An *approximation* was built from a description alone. What was
 chosen where a paper is silent is in [hrrp-encoders.md](hrrp-encoders.md),
 [point-encoders.md](point-encoders.md) and [below](#fusers).
 
@@ -40,8 +41,9 @@ def described(entry: Entry) -> str:
         key: value for key, value in option_defaults(entry).items() if value is not inspect.Parameter.empty
     }
     options = " ".join(f"`{format_spec('', {key: value})[1:]}`" for key, value in defaults.items())
+    searched = " ".join(f"`{part}`" for part in entry.space.split(",") if part)
     summary = entry.summary + " (approximation)" * entry.approximate
-    return f"| `{entry.name}` | {summary} | {entry.paper} | {options} |"
+    return f"| `{entry.name}` | {summary} | {entry.paper} | {options} | {searched} |"
 
 
 def counted(entry: Entry) -> str:
@@ -60,8 +62,8 @@ def page() -> str:
     for kind, title in SECTIONS.items():
         lines += [
             f"## {title}\n",
-            "| name | what | paper | options | params | FLOPs |",
-            "| --- | --- | --- | --- | --: | --: |",
+            "| name | what | paper | options | searched | params | FLOPs |",
+            "| --- | --- | --- | --- | --- | --: | --: |",
         ]
         lines += [described(entry) + counted(entry) for entry in entries(kind) if entry.owner == BUILT_IN]
         lines.append(FUSERS if kind == "fuse" else "")

@@ -11,6 +11,8 @@ import suite
 from zoo import plugins, registry
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # tests import ONNX Runtime themselves
+if "PYTEST_XDIST_WORKER" in os.environ:  # workers that each took every core would wait for one another
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 TINY_PLUGIN = """
 import torch

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+import suite
 from docs.model_table import PAGE, counted, described
+from suite.plugin.trial_run import made_up_data
 from tests.built_ins import NETWORKS
 from zoo.registry import lookup
 
@@ -21,6 +23,31 @@ def test_the_plugin_tutorial_runs(here, command):
         done = command(line)
         assert done.code == 0, (line, done.out, done.err)
     assert "my-net:width=16" in command("leaderboard").out
+
+
+def test_the_experiments_page_runs(here, command):
+    """With a small model, one epoch, one seed, and fewer trials and folds."""
+    data = made_up_data()
+    data.meta["elevation"] = 15 + 2 * data.meta["day"]
+    suite.save_dataset(data.changed(hrrp=abs(data.hrrp[:, :1]), points=None), "my-data.npz")
+    page = (ROOT / "docs/experiments.md").read_text().replace("cnn", "cnn:width=4,depth=1")
+    for large, small in [
+        ("seeds 3", "seeds 1"),
+        ("seeds = 3", "seeds = 1"),
+        ("trials 20", "trials 2"),
+        ("kfold:5", "kfold:2"),
+    ]:
+        page = page.replace(large, small)
+    for name, text in re.findall(r"Save this as `(.+?)`:\n\n```toml\n(.*?)```", page, re.DOTALL):
+        (here / name).write_text(text)
+    lines, run = re.findall(r"^zoo (.*)", page, re.MULTILINE), ""
+    for line in lines:
+        done = command(line.replace("RUN", run) + " --epochs 1" * line.startswith(("bench", "run")))
+        assert done.code == 0, (line, done.err)
+        run = re.findall(r"Stored in \S*?(\w{16})", done.out)[0] if line.startswith("bench") else run
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    assert len(lines) > 15 and "OSCR" in (here / "table2.tex").read_text()
+    assert "unknown" in (here / "answers.csv").read_text()
 
 
 def test_the_model_table_is_current():

@@ -50,6 +50,7 @@ def leaderboard(
     as_json: AsJson = False,
 ) -> None:
     """Rank the stored runs."""
+    from suite.measure.scores import METRICS
     from suite.report.contents import Report
     from suite.report.formats import choose_format, render
     from suite.report.formats.stamp import is_leaderboard
@@ -76,12 +77,10 @@ def leaderboard(
     with collector_paused():
         with working(plugin):
             boards = read_boards(results, filters, device, by, meta_from)
-        require(boards, f"{results} holds no runs that can be read. Run `zoo bench` first.")
-        shared = [
-            name for name in boards[0].rows[0].metrics if all(name in b.rows[0].metrics for b in boards)
-        ]
+        shared = set.intersection(*({*board.rows[0].metrics} for board in boards)) if boards else METRICS
         if metric not in shared:
             raise unknown("metric", metric, shared)
+        require(boards, f"{results} holds no runs that can be read. Run `zoo bench` first.")
         report = Report(boards, pivot, metric, recall, papers)
         if out:
             with atomic_file(out, force) as scratch:

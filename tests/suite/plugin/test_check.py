@@ -83,7 +83,7 @@ def test_a_fuser_must_use_both_inputs():
     assert "points tokens" in failure["message"]
 
 
-@pytest.mark.parametrize("kind", ["hrrp", "pc", "fuse", "data", "protocol"])
+@pytest.mark.parametrize("kind", zoo.registry.KINDS)
 def test_a_new_plugin_passes_its_check(kind, here, command):
     assert [command(f"plugin new my-net --kind {kind}").code for _ in range(2)] == [0, 2]
     results = command("plugin check my-net/zoo_my_net.py --json").json

@@ -156,11 +156,11 @@ def test_a_corrupt_run_is_named_and_loses_no_other(tmp_path, damage):
 
 def test_the_command_quotes_everything_that_decides_a_run(tmp_path):
     plugins = {"mine": "my net.py", "x": "hrrp-extra 1.2"}
-    overrides = {"epochs": 5, "lr": 0.01, "shots": 3}
+    overrides = {"epochs": 5, "patience": 2, "shots": 3}
     write_seeds(tmp_path, "mine:k=2", data="it's $(x).npz", overrides=overrides, plugins=plugins)
     assert shlex.split(suite.leaderboard(tmp_path)[0]["command"]) == [
         "zoo", "bench", "--hrrp", "mine:k=2", "--data", "it's $(x).npz", "--split", "angle:9",
-        "--protocol", "quick:lr=0.01", "--epochs", "5", "--shots", "3", "--seeds", "3",
+        "--protocol", "quick:patience=2", "--epochs", "5", "--shots", "3", "--seeds", "3",
         "--plugin", "my net.py",
     ]  # fmt: skip
 

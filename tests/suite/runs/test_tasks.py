@@ -1,7 +1,5 @@
 """Open sets and episodes, on data whose answer is known."""
 
-import json
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -14,6 +12,8 @@ from sklearn.neighbors import NearestCentroid
 
 import suite
 from suite.measure.shares import open_set_shares, share_interval
+from suite.runs.planner import Planner
+from suite.runs.request import Request
 from suite.runs.store import Run
 from suite.runs.tasks.episodes import by_linear, by_prototypes
 from zoo.model import Classifier
@@ -186,11 +186,12 @@ def test_episodes_are_the_same_for_every_model_and_encode_each_sample_once(here,
     assert suite.load_model(first).classes == list("abc")
 
 
-def test_episodes_on_copies_of_noise_are_at_chance():
+def test_no_query_is_a_copy_of_an_example_or_was_trained_on():
     random = np.random.default_rng(0)
-    hrrp = np.tile(random.uniform(size=(5 * 40, 64)), (3, 1)) * random.uniform(1, 2, (600, 1))
+    hrrp = np.tile(random.uniform(size=(200, 64)), (3, 1)) * random.uniform(1, 2, (600, 1))
     data = suite.Dataset(hrrp, label=np.arange(600) % 5, classes=list("abcde"))
-    (record,) = suite.bench("tiny", data=data, task="episodes:shots=20,novel=c+d+e,count=100", epochs=1)
-    for metric in ("accuracy", "linear_accuracy"):
-        assert record["intervals"][metric][0] < 1 / 3 < record["intervals"][metric][1]
-    json.dumps(record, allow_nan=False)
+    plan = Planner().plan(Request("tiny", data=data, task="episodes:ways=2,shots=20,novel=c+d+e"))
+    way, support, query = plan.blueprint.task.build().draw(plan.material(torch.device("cpu")))
+    assert not np.isin(query % 200, support % 200).any() and data.label[plan.split.train].max() == 1
+    assert all((data.label[rows] == 2 + way[..., None]).all() for rows in (support, query))
+    assert (np.diff(np.sort(support % 200), axis=2) > 0).all()  # twenty views, and not copies of fewer

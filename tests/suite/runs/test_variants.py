@@ -160,7 +160,7 @@ def test_shots_limit_validation_too_and_earlier_runs_keep_their_board(echoes, he
 
 
 def test_fine_tuning_starts_from_the_encoder_and_freezing_keeps_it(echoes):
-    (source,) = suite.bench("tiny", data=echoes(), epochs=2)
+    (source,) = suite.bench("tiny", data=echoes(), epochs=4, lr=0.1)
     options = {"data": turning(120, seed=1), "split": "random", "epochs": 2}
     runs = [
         suite.bench("tiny", **options, **more)[0]
