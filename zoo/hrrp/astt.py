@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from zoo.layers import Conv1d, Linear, MultiHeadAttention, SharedMLP
+from zoo.layers import Chain, Depthwise, Linear, MultiHeadAttention, SharedMLP
 from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
 
@@ -47,12 +47,12 @@ class Block(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.conv = Conv1d(dim, dim, 3, padding=1, groups=dim, bias=False)
+        self.conv = Depthwise(dim, 3)
         self.attention = nn.Sequential(nn.LayerNorm(dim), WindowAttention(dim), SoftThreshold(dim))
-        self.feed_forward = nn.Sequential(nn.LayerNorm(dim), Linear(dim, dim), nn.GELU(), Linear(dim, dim))
+        self.feed_forward = Chain(nn.LayerNorm(dim), Linear(dim, dim), nn.GELU(), Linear(dim, dim))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens + self.conv(tokens.transpose(1, 2)).transpose(1, 2)
+        tokens = tokens + self.conv(tokens)
         tokens = tokens + self.attention(tokens)
         return tokens + self.feed_forward(tokens)
 
@@ -67,6 +67,8 @@ class WindowAttention(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         _, count, dim = tokens.shape
         window = min(WINDOW, count)
+        if count % window == 0:
+            return self.attention(tokens.reshape(-1, window, dim)).reshape(tokens.shape)
         padded = F.pad(tokens, (0, 0, 0, -count % window))
         return self.attention(padded.reshape(-1, window, dim)).reshape(padded.shape)[:, :count]
 
@@ -81,8 +83,8 @@ class SoftThreshold(nn.Module):
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
-        level = tokens.abs().mean(1, keepdim=True)
-        return tokens.sign() * (tokens.abs() - level * self.share(level)).relu()
+        level = (sizes := tokens.abs()).mean(1, keepdim=True)
+        return tokens.sign() * (sizes - level * self.share(level)).relu()
 
 
 class WaveletMerging(nn.Module):

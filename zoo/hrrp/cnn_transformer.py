@@ -9,7 +9,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.layers import Conv1d, Linear, Positions, Readout, TransformerLayer
+from zoo.layers import Chain, Conv1d, Linear, Positions, Readout, TransformerLayer
 
 # (convolutions, filters) of each block
 TIME_BLOCKS = ((2, 8), (2, 16), (2, 32))
@@ -37,7 +37,7 @@ class Stream(nn.Module):
         self, width: int, blocks: tuple[tuple[int, int], ...], depth: int, heads: int, out_dim: int
     ) -> None:
         super().__init__()
-        self.cnn = nn.Sequential()
+        self.cnn = Chain()
         for convolutions, filters in blocks:
             for _ in range(convolutions):  # eq. 1
                 conv = Conv1d(width, filters, 3, padding=1)

@@ -4,12 +4,11 @@ Chosen for range profiles: a 1-D stem down to at most 64 tokens, absolute sinuso
 blocks of width 64 with 4 heads and a depthwise kernel of 15.
 """
 
-import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.errors import require
-from zoo.layers import BatchNormAct, Linear, MultiHeadAttention, Positions, Readout, Stem
+from zoo.layers import BatchNormAct, Chain, Depthwise, Linear, MultiHeadAttention, Positions, Readout, Stem
 
 DROPOUT = 0.1
 
@@ -38,7 +37,7 @@ class ConformerBlock(nn.Module):
         super().__init__()
 
         def branch(*layers: nn.Module) -> nn.Module:
-            return nn.Sequential(nn.LayerNorm(dim), *layers, nn.Dropout(DROPOUT))
+            return Chain(nn.LayerNorm(dim), *layers, nn.Dropout(DROPOUT))
 
         self.first_half, self.second_half = (
             branch(Linear(dim, 4 * dim), nn.SiLU(), Linear(4 * dim, dim)) for _ in range(2)
@@ -59,18 +58,3 @@ class ConformerBlock(nn.Module):
         x = x + self.attention(x)
         x = x + self.convolution(x)
         return self.norm(x + self.second_half(x) / 2)
-
-
-class Depthwise(nn.Conv1d):
-    """A depthwise convolution along (B, T, dim) tokens, which stay where they are in memory."""
-
-    def __init__(self, dim: int, kernel: int) -> None:
-        super().__init__(dim, dim, kernel, groups=dim, bias=False)
-
-    def forward(self, input: Tensor) -> Tensor:
-        image, padding = input.transpose(1, 2).unsqueeze(2), (0, self.kernel_size[0] // 2)
-        return (
-            F.conv2d(image, self.weight.unsqueeze(2), padding=padding, groups=self.groups)
-            .squeeze(2)
-            .transpose(1, 2)
-        )

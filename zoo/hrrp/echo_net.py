@@ -11,7 +11,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from zoo.layers import Readout, SharedMLP
+from zoo.layers import Chain, Readout, SharedMLP
 from zoo.layers.conv import ConvNorm
 
 DYNAMIC_RANGE = 300  # about 50 dB
@@ -23,7 +23,7 @@ class EchoNet(nn.Module):
         super().__init__()
         stride, pooled = max(1, length // CNN_CELLS), math.ceil(length / DENSE_CELLS)
         self.out_dim = 4 * width
-        self.cnn = nn.Sequential(ConvNorm(2 * channels, width, 4 * stride + 1, stride), nn.ReLU())
+        self.cnn = Chain(ConvNorm(2 * channels, width, 4 * stride + 1, stride), nn.ReLU())
         for before, after in pairwise((1, 1, 2, 3, 4)):
             self.cnn.extend([ConvNorm(before * width, after * width, 5, stride=2), nn.ReLU()])
         self.dense = nn.Sequential(

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch_geometric.nn import DenseGraphConv
 
 from zoo import ops
-from zoo.layers.conv import Conv1d
+from zoo.layers import Chain, Conv1d
 
 FEATURES = 32
 MAX_TOKENS = 128
@@ -24,7 +24,7 @@ class HrrpGraphNet(nn.Module):
 
     def __init__(self, channels: int, length: int) -> None:
         super().__init__()
-        self.local = nn.Sequential(Conv1d(channels, 16, 3, padding=1), nn.BatchNorm1d(16), nn.LeakyReLU(0.1))
+        self.local = Chain(Conv1d(channels, 16, 3, padding=1), nn.BatchNorm1d(16), nn.LeakyReLU(0.1))
         self.graph = RangeGraphConv(16, FEATURES, length)
         self.length, self.run = length, math.ceil(length / MAX_TOKENS)
         self.out_dim = self.run * FEATURES
@@ -62,11 +62,9 @@ class RangeGraphConv(nn.Module):
         signals = nodes.shape[0] * nodes.shape[1]
         ops.declare_macs("matmul", signals * length * length, executed=0)
         ops.declare_macs("fft", signals * -2 * self.period * int(math.log2(self.period)), executed=0)
-        weighted = F.pad(amplitude * nodes, (0, self.period - length))
-        spectrum = torch.view_as_real(torch.fft.rfft(weighted))
-        spread = torch.fft.irfft(torch.view_as_complex(spectrum * self.response), self.period)
-        neighbours = amplitude * spread[..., :length]
-        return self.conv.lin_rel(neighbours.transpose(1, 2)) + self.conv.lin_root(nodes.transpose(1, 2))
+        neighbours = amplitude * ops.filter_evenly(amplitude * nodes, self.response)
+        weight = torch.cat([self.conv.lin_rel.weight, self.conv.lin_root.weight], 1)[:, :, None]
+        return ops.conv1d(torch.cat([neighbours, nodes], 1), weight, self.conv.lin_rel.bias).transpose(1, 2)
 
 
 class FeatureAttention(nn.Module):

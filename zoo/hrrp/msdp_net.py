@@ -9,7 +9,7 @@ stays zero, and the SE and CBAM of Table 8 reduce by 4 with no biases.
 """
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -18,12 +18,11 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import require
-from zoo.layers import Conv1d, Linear, MeanPool
+from zoo.layers import Chain, Conv1d, Linear, MeanPool
 
 SCALES = 4
 HEADS = 4
 COARSEST_STRIDE = 2 ** (SCALES - 1)
-ZERO_POWER = 1e-12  # a spectral bin under it holds only rounding
 
 
 class MsdpNet(nn.Module):
@@ -63,9 +62,7 @@ class MsdpNet(nn.Module):
             entry = [PatchMerging(), _conv_pair(dim, dim, 3)] if scale else [_conv_pair(channels, dim, 7)]
             self.stages.append(nn.Sequential(*entry, blocks[block](dim), blocks[block](dim)))
             modulation = [CellGate(dim)] if hsf else []
-            self.projections.append(
-                nn.Sequential(*modulation, Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden))
-            )
+            self.projections.append(Chain(*modulation, Conv1d(dim, hidden, 1), nn.BatchNorm1d(hidden)))
         self.fusions = nn.ModuleList(
             ScaleFusion(hidden, fusion == "equations") for _ in range(SCALES - 1) if hsf
         )
@@ -85,13 +82,17 @@ class MsdpNet(nn.Module):
 
 
 def _conv_pair(width: int, out: int, kernel: int) -> nn.Sequential:
-    return nn.Sequential(
+    return Chain(
         Conv1d(width, out, kernel, padding=kernel // 2),
         nn.BatchNorm1d(out),
         nn.LeakyReLU(0.1),
         Conv1d(out, out, kernel, padding=kernel // 2),
         nn.BatchNorm1d(out),
     )
+
+
+def _gelu(x: Tensor) -> Tensor:
+    return ops.activate(x, "gelu")
 
 
 def _depthwise(dim: int, kernel: int, dilation: int = 1) -> Conv1d:
@@ -102,7 +103,7 @@ class PatchMerging(nn.Module):
     """Even and odd cells stacked: (B, C, L) -> (B, 2C, L / 2)."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([x[..., 0::2], x[..., 1::2]], dim=1)
+        return x.unflatten(2, (-1, 2)).permute(0, 3, 1, 2).flatten(1, 2)
 
 
 class DomainPerception(nn.Module):
@@ -113,11 +114,11 @@ class DomainPerception(nn.Module):
         self.paths = nn.ModuleList(
             path(dim) for path, wanted in ((ScalePerception, sp), (FrequencyPerception, fp)) if wanted
         )
-        self.norms = nn.ModuleList(nn.BatchNorm1d(dim) for _ in self.paths)
+        self.norms: Any = nn.ModuleList(nn.BatchNorm1d(dim) for _ in self.paths)
         self.join = Conv1d((len(self.paths) + 1) * dim, dim, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        views = [norm(path(x) + x) for path, norm in zip(self.paths, self.norms, strict=True)]
+        views = [ops.cell_norm(path(x) + x, norm) for path, norm in zip(self.paths, self.norms, strict=True)]
         return self.join(torch.cat([*views, x], dim=1))
 
 
@@ -127,7 +128,7 @@ class ScalePerception(nn.Module):
     def __init__(self, dim: int) -> None:
         super().__init__()
         self.heads = nn.ModuleList(_depthwise(dim // HEADS, 5, dilation) for dilation in range(1, HEADS + 1))
-        self.mix = nn.Sequential(
+        self.mix = Chain(
             _depthwise(dim, 1), nn.BatchNorm1d(dim), nn.GELU(), Conv1d(dim, dim, 1), nn.BatchNorm1d(dim)
         )
 
@@ -145,18 +146,11 @@ class FrequencyPerception(nn.Module):
         self.mix, self.out = Conv1d(dim, dim, 1), Conv1d(dim, dim, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        # Half precision has no FFT of every length.
-        spectrum = torch.fft.rfft(x.to(torch.promote_types(x.dtype, torch.float32)), norm="ortho")
-        real, imag = torch.view_as_real(spectrum).unbind(3)
-        # The phase is carried as spectrum / magnitude, and a zero bin has none. A floor added to the power
-        # would turn the sign of a real bin into a steep ramp, whose rare, huge gradients derail Adam.
-        power = real * real + imag * imag
-        magnitude = power.clamp_min(ZERO_POWER).sqrt()
+        return self.out(_gelu(ops.filter_magnitudes(x, self._filter)) * _gelu(x))
+
+    def _filter(self, magnitude: Tensor) -> Tensor:
         first, second = magnitude.chunk(2, dim=1)
-        gain = self.mix(F.gelu(torch.cat([self.wide(first), self.narrow(second)], dim=1))) / magnitude
-        gain = gain * (power > ZERO_POWER)
-        filtered = torch.view_as_complex(torch.stack([real * gain, imag * gain], dim=3))
-        return self.out(F.gelu(torch.fft.irfft(filtered, x.shape[2], norm="ortho")) * F.gelu(x))
+        return self.mix(_gelu(torch.cat([self.wide(first), self.narrow(second)], dim=1)))
 
 
 class CellGate(nn.Module):

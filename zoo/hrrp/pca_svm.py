@@ -12,15 +12,13 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.decomposition import PCA
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
-from sklearn.svm import SVC
 from torch import Tensor
 
 from zoo.errors import require
 from zoo.hrrp.classical import ABSENT, Classical
+from zoo.ops.svm import fit_machines, gaussian_kernel
 
 MAX_SAMPLES = 50_000  # an SVM's training time grows at least with their square
 SEARCH_SAMPLES = 1_500
@@ -79,10 +77,11 @@ class PcaSvm(Classical):
         settings, held_scores, held_classes = search(rows, classes)
         mean, axes, z = _project(rows, settings.power, settings.components)
         axes, z = axes * settings.gamma**0.5, z * settings.gamma**0.5
-        weights, intercepts = np.zeros((self.out_dim, len(z)), np.float32), np.full(self.out_dim, ABSENT)
-        for label in np.unique(classes):
-            machine = SVC(C=settings.penalty, gamma=1.0).fit(z, classes == label)
-            weights[label, machine.support_], intercepts[label] = machine.dual_coef_[0], machine.intercept_[0]
+        present = labels.unique()
+        weights, intercepts = torch.zeros(self.out_dim, len(z)), torch.full((self.out_dim,), float(ABSENT))
+        weights[present], intercepts[present] = fit_machines(
+            z, labels == present[:, None], 1.0, settings.penalty
+        )
         used = weights.any(0)
         self._store(power=settings.power, mean=mean, axes=axes)
         self._store(support=z[used], weights=weights[:, used], intercepts=intercepts)
@@ -106,25 +105,18 @@ def search(rows: Array, classes: Array) -> tuple[Settings, Array, Array]:
 
 def _cross_validate(rows: Array, columns: Array) -> Iterator[tuple[Settings, Array]]:
     fold = np.arange(len(rows)) % FOLDS  # rows come class by class, so this is stratified
+    members = torch.from_numpy(columns == np.unique(columns)[:, None])
     for power, components in product(POWERS, COMPONENTS):
         z = _project(rows, power, components)[2]
         for gamma in GAMMAS:
-            kernel = rbf_kernel(z, gamma=gamma)
             for penalty in PENALTIES:
-                scores = np.empty((len(rows), columns.max() + 1))
+                scores = np.empty((len(rows), len(members)))
                 for held in (fold == index for index in range(FOLDS)):
-                    scores[held] = _held_out_scores(kernel, columns, held, penalty)
+                    weights, intercepts = fit_machines(z[~held], members[:, ~held], gamma, penalty)
+                    scores[held] = F.linear(
+                        gaussian_kernel(z[held], z[~held], gamma), weights, intercepts
+                    ).numpy()
                 yield Settings(power, components, gamma, penalty), scores
-
-
-@config_context(assume_finite=True, skip_parameter_validation=True)
-def _held_out_scores(kernel: Array, columns: Array, held: Array, penalty: float) -> Array:
-    within, across = kernel[np.ix_(~held, ~held)], kernel[np.ix_(held, ~held)]
-    machines = (
-        SVC(C=penalty, kernel="precomputed").fit(within, columns[~held] == column)
-        for column in range(columns.max() + 1)
-    )
-    return np.stack([across[:, m.support_] @ m.dual_coef_[0] + m.intercept_[0] for m in machines], axis=1)
 
 
 def _margins(scores: Array, columns: Array) -> Array:
@@ -132,10 +124,10 @@ def _margins(scores: Array, columns: Array) -> Array:
     return scores[own] - np.where(own, -np.inf, scores).max(1)
 
 
-def _project(rows: Array, power: float, components: int) -> tuple[Array, Array, Array]:
+def _project(rows: Array, power: float, components: int) -> tuple[Array, Array, Tensor]:
     """The mean, the principal axes and the rows' coordinates, scaled to a total variance of 1."""
     rows = normalize(rows**power)
     with np.errstate(invalid="ignore"):  # equal rows have no variance to take shares of
         pca = PCA(min(components, *rows.shape), svd_solver="randomized", random_state=0).fit(rows)
     axes = pca.components_ / max(pca.explained_variance_.sum(), 1e-8) ** 0.5
-    return pca.mean_, axes, ((rows - pca.mean_) @ axes.T).astype(np.float64)
+    return pca.mean_, axes, torch.from_numpy((rows - pca.mean_) @ axes.T).float()

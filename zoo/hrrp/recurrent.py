@@ -7,6 +7,7 @@ classifier pools all states. A last state would have to outlive the empty cells 
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from zoo import ops
 from zoo.layers import SharedMLP
 from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
@@ -33,7 +34,7 @@ class Recurrent(nn.Module):
         self.out_dim = 2 * hidden if bidirectional else hidden
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.recurrence(self.embed(self.windows(x).flatten(2)))[0]
+        return ops.recurrence(self.embed(self.windows(x).flatten(2)), self.recurrence)
 
     def head(self, num_classes: int) -> nn.Module:
         return Readout(self.out_dim, num_classes)

@@ -3,9 +3,12 @@
 Chosen here: a quarter of the image network's width, which `width=64` restores.
 """
 
+from typing import Any
+
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from zoo.layers import Chain
 from zoo.layers.conv import ConvNorm
 from zoo.layers.readout import Readout
 
@@ -15,7 +18,7 @@ class ResNet1d(nn.Module):
 
     def __init__(self, channels: int, width: PositiveInt = 16, blocks: PositiveInt = 2) -> None:
         super().__init__()
-        self.layers = nn.Sequential(ConvNorm(channels, width, 7, stride=2), nn.ReLU(), nn.MaxPool1d(3, 2, 1))
+        self.layers = Chain(ConvNorm(channels, width, 7, stride=2), nn.ReLU(), nn.MaxPool1d(3, 2, 1))
         self.out_dim = width
         for stage in range(4):
             for block in range(blocks):
@@ -35,8 +38,9 @@ class BasicBlock(nn.Module):
     def __init__(self, width: int, stride: int) -> None:
         super().__init__()
         out = width * stride
-        self.residual = nn.Sequential(ConvNorm(width, out, 3, stride), nn.ReLU(), ConvNorm(out, out, 3))
+        self.residual: Any = nn.Sequential(ConvNorm(width, out, 3, stride), nn.ReLU(), ConvNorm(out, out, 3))
         self.shortcut = nn.Identity() if stride == 1 else ConvNorm(width, out, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        return (self.residual(x) + self.shortcut(x)).relu()
+        first, _, second = self.residual
+        return second.then_relu(first.then_relu(x), skip=self.shortcut(x))

@@ -5,11 +5,12 @@ near the listed parameters and multiply-accumulates; a softmax over the depths f
 """
 
 from itertools import pairwise
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from zoo.layers import Chain
 from zoo.layers.conv import ConvNorm, ConvStage
 from zoo.layers.readout import Readout
 
@@ -24,9 +25,9 @@ class SaNet(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(ConvNorm(channels, STEM_WIDTH, 9), nn.ReLU())
+        self.stem = Chain(ConvNorm(channels, STEM_WIDTH, 9), nn.ReLU())
         self.stages = nn.ModuleList(ConvStage(*step, kernel=9) for step in pairwise((STEM_WIDTH, *WIDTHS)))
-        self.laterals = nn.ModuleList(ConvNorm(width, self.out_dim, 1) for width in WIDTHS)
+        self.laterals: Any = nn.ModuleList(ConvNorm(width, self.out_dim, 1) for width in WIDTHS)
         self.contribution = nn.Parameter(torch.zeros(len(WIDTHS), self.out_dim, 1))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -34,7 +35,7 @@ class SaNet(nn.Module):
         features = []
         for depth, (stage, lateral) in enumerate(zip(self.stages, self.laterals, strict=True), start=1):
             x = stage(x)
-            features.append(F.max_pool1d(lateral(x), 2 ** (len(WIDTHS) - depth), ceil_mode=True).relu())
+            features.append(lateral.then_relu(x, pool=2 ** (len(WIDTHS) - depth)))
         return (torch.stack(features, dim=1) * self.contribution.softmax(0)).sum(1).transpose(1, 2)
 
     def head(self, num_classes: int) -> nn.Module:

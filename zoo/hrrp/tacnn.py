@@ -6,6 +6,7 @@ as to come near the listed parameters and multiply-accumulates; sigmoid weights;
 
 from torch import Tensor, nn
 
+from zoo import ops
 from zoo.layers.conv import ConvStage
 from zoo.layers.readout import Readout
 
@@ -23,7 +24,7 @@ class Tacnn(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         features = self.local(x).transpose(1, 2)
-        return features * self.score(self.context(features)[0]).sigmoid()
+        return features * self.score(ops.recurrence(features, self.context)).sigmoid()
 
     def head(self, num_classes: int) -> nn.Module:
         return Readout(self.out_dim, num_classes)

@@ -55,6 +55,9 @@ class TimmBackbone(nn.Module):
         return Readout(self.out_dim, num_classes)
 
     def _encode(self, image: Tensor) -> Tensor:
+        image = image.to(
+            memory_format=torch.channels_last
+        )  # which every layer then keeps, and runs faster in
         features = self.backbone.forward_features(image)
         if features.dim() == 4 and getattr(self.backbone, "output_fmt", "NCHW") == "NCHW":
             features = features.permute(0, 2, 3, 1)

@@ -1,7 +1,8 @@
 """Blocks that several architectures share, and that plugins may use. Tokens are (B, T, C) throughout."""
 
 from zoo.layers.attention import MultiHeadAttention, TransformerLayer
-from zoo.layers.conv import Conv1d
+from zoo.layers.chain import Chain
+from zoo.layers.conv import Conv1d, Depthwise
 from zoo.layers.edge_conv import EdgeConv
 from zoo.layers.grouping import OffsetLinear, PooledLayer
 from zoo.layers.head import MLPHead
@@ -14,7 +15,9 @@ from zoo.layers.stem import Stem
 
 __all__ = [
     "BatchNormAct",
+    "Chain",
     "Conv1d",
+    "Depthwise",
     "EdgeConv",
     "Linear",
     "MLPHead",

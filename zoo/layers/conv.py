@@ -1,8 +1,9 @@
-"""Convolution along range cells. Unlike the token layers, it keeps channels first: (B, C, L)."""
+"""Convolution along range cells. Channels come first, as (B, C, L), unless a layer says otherwise."""
 
 from torch import Tensor, nn
 
 from zoo import ops
+from zoo.layers.chain import Chain
 
 
 class Conv1d(nn.Conv1d):
@@ -15,14 +16,29 @@ class Conv1d(nn.Conv1d):
         return ops.conv1d(input, self.weight, self.bias, *geometry)
 
 
-class ConvNorm(nn.Sequential):
+class Depthwise(nn.Conv1d):
+    """A bias-free depthwise convolution of odd `kernel` along (B, T, dim) tokens."""
+
+    def __init__(self, dim: int, kernel: int) -> None:
+        super().__init__(dim, dim, kernel, groups=dim, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return ops.depthwise(input, self.weight)
+
+
+class ConvNorm(Chain):
     """A bias-free convolution of odd `kernel`, then batch norm: (B, C, L) -> (B, out, ceil(L / stride))."""
 
     def __init__(self, width: int, out: int, kernel: int, stride: int = 1) -> None:
         super().__init__(Conv1d(width, out, kernel, stride, kernel // 2, bias=False), nn.BatchNorm1d(out))
 
+    def then_relu(self, x: Tensor, skip: Tensor | None = None, pool: int = 1) -> Tensor:
+        """With a residual sum and max pooling before the ReLU."""
+        conv, norm = self
+        return ops.cell_norm(conv(x), norm, 0.0, skip, pool)  # type: ignore[arg-type]
 
-class ConvStage(nn.Sequential):
+
+class ConvStage(Chain):
     """Convolution, batch norm, ReLU and max pooling by two: (B, C, L) -> (B, out, ceil(L / 2))."""
 
     def __init__(self, width: int, out: int, kernel: int) -> None:

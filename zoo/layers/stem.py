@@ -2,12 +2,13 @@
 
 from torch import Tensor, nn
 
+from zoo.layers.chain import Chain
 from zoo.layers.conv import Conv1d
 
 _MOST_TOKENS = 64
 
 
-class Stem(nn.Sequential):
+class Stem(Chain):
     """(B, C, L) -> (B, T, dim): strided convolutions that halve the profile until T is at most 64.
 
     There are at least two. Each doubles the width, up to `dim` at the last.

@@ -3,6 +3,8 @@
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from zoo import ops
+
 
 class Gru(nn.Module):
     def __init__(self, dim: int, hidden: PositiveInt = 64, layers: PositiveInt = 1) -> None:
@@ -10,4 +12,4 @@ class Gru(nn.Module):
         self.out_dim, self.gru = hidden, nn.GRU(dim, hidden, layers, batch_first=True)
 
     def forward(self, frames: Tensor) -> Tensor:
-        return self.gru(frames)[0][:, -1]
+        return ops.recurrence(frames, self.gru)[:, -1]

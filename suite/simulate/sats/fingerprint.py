@@ -8,10 +8,15 @@ from numpy.typing import NDArray
 
 from suite.data.dataset import Dataset
 
-DIGEST = "0000000000000000"
+DIGEST = "b4cd23579379db3a"
 TOLERANCE = 0.03  # of the norm, which is what ten wholly different views in 28,800 would make
 _LENGTH = 16
-PUBLISHED = np.ones((2, _LENGTH))
+PUBLISHED = np.array([
+    [-1.020, 1.046, -5.139, 2.877, 0.697, -5.261, -3.162, 2.745,
+     1.445, 2.315, -3.389, 3.890, 0.162, 0.403, -2.985, 1.337],
+    [-1.361, 8.925, -6.022, 0.193, -4.918, -0.164, -0.618, -4.796,
+     -4.842, 7.492, -2.711, -3.676, -7.519, 8.454, 6.694, -3.914],
+])  # fmt: skip
 
 
 def fingerprint(dataset: Dataset) -> NDArray[np.float64]:

@@ -153,6 +153,17 @@ def registers(_: Any, sizer: Any) -> Any:
     return types.CPointer(vector)(sizer), generate
 
 
+@intrinsic
+def fence(_: Any) -> Any:
+    """Keeps LLVM from moving loads up past this point, which in a full tile would spill its registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(), generate
+
+
 # 1/n!, slightly adjusted to minimise the error on [-ln 2 / 2, ln 2 / 2]; highest power first.
 _EXP_SERIES = (1.3843654e-3, 8.3741555e-3, 4.1668002e-2, 1.6666432e-1, 4.9999994e-1, 1.0, 1.0)
 
