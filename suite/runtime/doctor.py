@@ -70,6 +70,13 @@ def _trials() -> dict[str, Callable[[Tensor], Tensor]]:
             x.repeat(100, 1, 1), x.repeat(100, 1, 1), nn.LayerNorm(16).to(x.device)
         ),
         "conv1d": lambda x: layers.Conv1d(24, 4, 3).to(x.device)(x),
+        "depthwise": lambda x: layers.Depthwise(16, 3).to(x.device)(x),
+        "cell_norm": lambda x: ops.cell_norm(
+            x.repeat(100, 1, 1), nn.BatchNorm1d(24).to(x.device), 0.0, pool=2
+        ),
+        "activate": lambda x: ops.activate(x.repeat(100, 1, 1), "gelu"),
+        "recurrence": lambda x: ops.recurrence(x, nn.GRU(16, 32, batch_first=True).to(x.device)),
+        "filter_magnitudes": lambda x: ops.filter_magnitudes(x, torch.sqrt),
         "batch_norm_act": lambda x: layers.BatchNormAct(16).to(x.device)(x),
         "farthest_points": lambda x: ops.farthest_points(x[..., :3], 4),
         "selective_scan": lambda x: layers.Mamba(16).to(x.device)(x),

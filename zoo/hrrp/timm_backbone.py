@@ -55,9 +55,8 @@ class TimmBackbone(nn.Module):
         return Readout(self.out_dim, num_classes)
 
     def _encode(self, image: Tensor) -> Tensor:
-        image = image.to(
-            memory_format=torch.channels_last
-        )  # which every layer then keeps, and runs faster in
+        if image.is_cpu:  # where every layer then keeps this order, and runs faster in it
+            image = image.to(memory_format=torch.channels_last)
         features = self.backbone.forward_features(image)
         if features.dim() == 4 and getattr(self.backbone, "output_fmt", "NCHW") == "NCHW":
             features = features.permute(0, 2, 3, 1)

@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from zoo.inference.branches import MOST_STREAMS, place_on_streams
 from zoo.inference.folding import fold_norms
 from zoo.inference.onnx import open_session, to_proto
 from zoo.inference.tape import record
@@ -15,7 +15,7 @@ from zoo.ops.cuda import graphs
 
 Inputs = dict[str, Tensor]
 Runner = Callable[..., Tensor]
-_VALUES_A_PIECE = {"hrrp": 2**15, "points": 3 * 2**11}
+_VALUES_A_PIECE = {"points": 3 * 2**11}
 
 
 def replay(model: nn.Module, example: Inputs) -> Runner:
@@ -31,7 +31,7 @@ def replay(model: nn.Module, example: Inputs) -> Runner:
 
 def in_pieces(model: nn.Module, example: Inputs) -> Runner:
     """A large batch a few samples at a time, so that their tensors stay in a CPU's cache."""
-    size = max(1, min(_VALUES_A_PIECE[key] // x[0].numel() for key, x in example.items()))
+    size = max(1, min(_VALUES_A_PIECE.get(key, 2**15) // x[0].numel() for key, x in example.items()))
     if all(len(x) <= size for x in example.values()):
         raise ValueError("the batch is small already")
 
@@ -64,38 +64,7 @@ def inductor(model: nn.Module, example: Inputs) -> Runner:
 
 def cuda_graph(model: Runner, example: Inputs) -> Runner:
     inputs = {key: x.clone() for key, x in example.items()}
-    return captured(inputs, lambda: model(**inputs), _device(inputs))
-
-
-def branched_cuda_graph(model: nn.Module, example: Inputs) -> Runner:
-    """The folded tape, with independent branches of the model side by side."""
-    tape = fold_norms(record(model, example))
-    calls, places = [step.bind() for step in tape.steps], place_on_streams(tape.steps)
-    streams = [torch.cuda.Stream(tape.output.device) for _ in range(MOST_STREAMS)]
-
-    def run() -> Tensor:
-        trunk = torch.cuda.current_stream()
-        ends: list[Any] = []
-        for stream in streams:
-            stream.wait_stream(trunk)
-        try:
-            for call, (number, waits_for, _) in zip(calls, places, strict=True):
-                for earlier in waits_for:
-                    streams[number].wait_event(ends[earlier])
-                with torch.cuda.stream(streams[number]):
-                    call()
-                ends.append(streams[number].record_event())
-        finally:  # CUDA cannot end a capture with a branch open, and would hide the error
-            for stream in streams:
-                trunk.wait_stream(stream)
-        return tape.output
-
-    return captured(tape.inputs, run, tape.output.device)
-
-
-def captured(inputs: Inputs, call: Callable[[], Tensor], device: torch.device) -> Runner:
-    """`call`, which reads `inputs`, as a CUDA graph."""
-    stream = torch.cuda.Stream(device)
+    call, stream = partial(model, **inputs), torch.cuda.Stream(_device(inputs))
     with graphs.on_stream(stream):
         call()
         with graphs.never_waiting():
@@ -132,9 +101,8 @@ METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
     "onnxruntime": onnxruntime,
     "inductor": inductor,
     "cuda-graph": cuda_graph,
-    "branched-cuda-graph": branched_cuda_graph,
 }
 DEFAULTS = {
     "cpu": ("replay", "in-pieces", "onnxruntime"),
-    "cuda": ("cuda-graph", "branched-cuda-graph", "inductor"),
+    "cuda": ("cuda-graph", "inductor"),
 }

@@ -6,17 +6,12 @@ from torch import Tensor
 from zoo.ops.dispatch import tunable, use_numba
 
 _WIDEST_NARROW_HEAD = 16  # beyond it torch's own kernel, built on matrix products, is the faster
-_FEW_KEYS = 16  # but for so few it spends its time setting up
 _EPS = 1e-6
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     """softmax(q·kᵀ/√d)·v for each head: q (B, T, H, d), k and v (B, S, H, d) -> (B, T, H, d)."""
-    if (
-        _alike(q, k, v)
-        and (q.shape[3] <= _WIDEST_NARROW_HEAD or k.shape[1] <= _FEW_KEYS)
-        and use_numba("attention", q)
-    ):
+    if _alike(q, k, v) and q.shape[3] <= _WIDEST_NARROW_HEAD and use_numba("attention", q):
         from zoo.ops.cpu.attention import Attention
 
         return Attention.apply(q, k, v)

@@ -1,5 +1,4 @@
 import os
-import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,6 @@ import zoo
 from tests.built_ins import NETWORKS
 from zoo.inference import methods
 from zoo.inference.agreement import check_agreement
-from zoo.inference.branches import place_on_streams
 from zoo.inference.folding import fold_norms
 from zoo.inference.tape import record
 
@@ -162,30 +160,6 @@ def test_a_constant_does_not_pass_for_a_model_whose_logits_hardly_move():
     for wrong in (logits[:1].expand(12, 3), logits.index_fill(0, torch.tensor(3), torch.nan)):
         with pytest.raises(ArithmeticError):
             check_agreement(wrong, logits, clouds=True)
-
-
-@pytest.mark.parametrize("seed", range(5))
-@torch.no_grad()
-def test_any_order_that_the_streams_allow_gives_the_same_logits(seed):
-    model, order = as_if_trained(**FLAGSHIP), random.Random(seed)
-    tape, inputs = fold_norms(record(model, sample())), sample()
-    places, done = place_on_streams(tape.steps), set()
-    queues = {
-        place.stream: [n for n, each in enumerate(places) if each.stream == place.stream] for place in places
-    }
-    assert len(queues) >= 3  # two profile streams and the cloud's
-    assert places[-1].end < len(places) / 2  # the two profile streams run beside the cloud's
-    for key, x in inputs.items():
-        tape.inputs[key].copy_(x)
-    speeds = {stream: 10 ** order.uniform(0, 3) for stream in queues}
-    while ready := [
-        s for s, queue in queues.items() if queue and done.issuperset(places[queue[0]].waits_for)
-    ]:
-        number = queues[order.choices(ready, [speeds[s] for s in ready])[0]].pop(0)
-        tape.steps[number].bind()()
-        done.add(number)
-    assert len(done) == len(places)
-    assert_close(tape.output, model(**inputs), rtol=1e-4, atol=1e-5)
 
 
 @torch.no_grad()

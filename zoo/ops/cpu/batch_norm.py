@@ -1,5 +1,6 @@
 """Batch norm fused with LeakyReLU on (rows, channels). Sums go by fixed blocks, so threads change nothing."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,33 +10,72 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from zoo.ops.cpu.memory import empty
-from zoo.ops.cpu.runtime import Array, kernel, launch
-from zoo.ops.norm_statistics import statistics
+from zoo.ops.cpu.runtime import Array, kernel, launch, serial
+from zoo.ops.cpu.statistics import BIAS, INVERSE_STD, MEAN, SCALE, set_terms, state_of
 
 BLOCK = 256
+# Rows of fewer values are taken several at a time, since a loop's ends would cost more than its middle.
+_LONG = 256
+_NO_SKIP, _NO_MOMENTS = np.zeros((0, 0), np.float32), np.zeros((0, 2, 0), np.float32)
 
 
 @kernel
-def _moments(x: Array, moments: Array) -> None:
-    rows, width = x.shape
+def _moments(x: Array, width: int, moments: Array) -> None:
+    # Sums about the first row, since a large mean would swamp the variance.
+    origin = np.empty(x.shape[1], np.float32)
+    for c in range(len(origin)):
+        origin[c] = x[0, c % width]
     for block in prange(len(moments)):
-        # Sums about the first row, since a large mean would swamp the variance.
-        origin, total, squares = x[0], moments[block, 0], moments[block, 1]
-        for r in range(block * BLOCK, min(rows, (block + 1) * BLOCK)):
+        total, squares = moments[block, 0], moments[block, 1]
+        for r in range(block * len(x) // len(moments), (block + 1) * len(x) // len(moments)):
             row = x[r]
-            for c in range(width):
+            for c in range(len(row)):
                 offset = row[c] - origin[c]
                 total[c] += offset
                 squares[c] += offset * offset
 
 
+@serial
+def _totals(sums: Array, width: int) -> Array:
+    """(blocks, 2, several times `width`) -> (2, width)"""
+    totals = np.zeros((2, width))
+    for block in range(len(sums)):
+        for which in range(2):
+            for start in range(0, sums.shape[2], width):
+                total, part = totals[which], sums[block, which, start:]
+                for c in range(width):
+                    total[c] += part[c]
+    return totals
+
+
+@serial
+def _repeat(terms: Array, width: int) -> None:
+    for row in terms:
+        for c in range(width, len(row)):
+            row[c] = row[c - width]
+
+
+@serial
+def _terms(
+    weight: Array, bias: Array, means: Array, variances: Array, rate: float, eps: float,
+    count: int, origin: Array, moments: Array, terms: Array,
+) -> None:  # fmt: skip
+    totals = _totals(moments, len(weight))
+    for c in range(len(weight)):
+        set_terms(
+            weight, bias, means, variances, rate, eps, c, count, origin[c], totals[0, c], totals[1, c], terms
+        )
+    _repeat(terms, len(weight))
+
+
 @kernel
-def _activate(
-    x: Array, skip: Array, mean: Array, scale: Array, bias: Array, slope: float, out: Array
-) -> None:
-    step = np.int64(len(skip) > 1)  # no skip is one row of zeros
+def _activate(x: Array, skip: Array, terms: Array, slope: float, out: Array) -> None:
+    mean, scale, bias = terms[MEAN], terms[SCALE], terms[BIAS]
+    zeros = np.empty(x.shape[1], np.float32)
+    for c in range(len(zeros)):
+        zeros[c] = 0
     for r in prange(len(x)):
-        row, added, result = x[r], skip[np.int64(r) * step], out[r]
+        row, added, result = x[r], skip[r] if len(skip) else zeros, out[r]
         for c in range(len(row)):
             y = (row[c] - mean[c]) * scale[c] + bias[c] + added[c]
             result[c] = y if y > 0 else y * np.float32(slope)
@@ -50,26 +90,39 @@ def _through_activation(out: Array, d_out: Array, slope: float, d_sum: Array) ->
 
 
 @kernel
-def _gradient_sums(
-    x: Array, mean: Array, scale: Array, bias: Array, slope: float, d_out: Array, sums: Array
-) -> None:
-    rows, width = x.shape
+def _gradient_sums(x: Array, terms: Array, slope: float, d_out: Array, sums: Array) -> None:
+    mean, scale, bias = terms[MEAN], terms[SCALE], terms[BIAS]
     for block in prange(len(sums)):
         plain, weighted = sums[block, 0], sums[block, 1]
-        for r in range(block * BLOCK, min(rows, (block + 1) * BLOCK)):
+        for r in range(block * len(x) // len(sums), (block + 1) * len(x) // len(sums)):
             row, grad = x[r], d_out[r]
-            for c in range(width):
+            for c in range(len(row)):
                 centred = row[c] - mean[c]
                 g = grad[c] if centred * scale[c] + bias[c] > 0 else grad[c] * np.float32(slope)
                 plain[c] += g
                 weighted[c] += g * centred
 
 
+@serial
+def _gradient_terms(sums: Array, terms: Array, share: float, found: Array, centred: Array) -> None:
+    """`found` gets the results of `Normaliser.gradients`, and `centred` its shift and tilt about the mean."""
+    totals = _totals(sums, found.shape[1])
+    for c in range(found.shape[1]):
+        d_weight, inverse = totals[1, c] * terms[INVERSE_STD, c], terms[INVERSE_STD, c]
+        shift, tilt = share * terms[SCALE, c] * totals[0, c], share * terms[SCALE, c] * d_weight * inverse
+        found[0, c], found[1, c], found[2, c], found[3, c] = (
+            d_weight,
+            totals[0, c],
+            shift - tilt * terms[MEAN, c],
+            tilt,
+        )
+        centred[0, c], centred[1, c] = shift, tilt
+    _repeat(centred, found.shape[1])
+
+
 @kernel
-def _input_gradient(
-    x: Array, mean: Array, scale: Array, bias: Array, slope: float, d_out: Array,
-    shift: Array, tilt: Array, dx: Array,
-) -> None:  # fmt: skip
+def _input_gradient(x: Array, terms: Array, slope: float, d_out: Array, through: Array, dx: Array) -> None:
+    mean, scale, bias, shift, tilt = terms[MEAN], terms[SCALE], terms[BIAS], through[0], through[1]
     for r in prange(len(x)):
         row, grad, result = x[r], d_out[r], dx[r]
         for c in range(len(row)):
@@ -82,45 +135,42 @@ class Normaliser:
     """One pass of a batch norm and its activation over x (..., C), and the way back.
 
     In training the statistics are those of `count` values, given as `moments` (blocks, 2, C): sums
-    and sums of squares about `origin`. The values need not be those of x.
+    and sums of squares about `origin`. The values need not be those of x. Moments of several times C say that
+    x is to be taken so many rows at a time.
     """
 
     def __init__(
         self, norm: nn.BatchNorm1d, slope: float, count: int, origin: Tensor, moments: Tensor
     ) -> None:
-        def of_batch() -> tuple[Tensor, Tensor]:
-            offset, square = moments.sum(0, dtype=torch.float64) / count
-            return origin + offset, square - offset**2
+        self.slope, self.share, self.width = float(slope), norm.training / count, moments.shape[2]
+        self.terms = empty(4, self.width)
+        # At inference the terms then depend on the weights alone, so a recording works them out once.
+        batch = (origin, moments) if norm.training else (norm.running_mean, _NO_MOMENTS)
+        launch(_terms, *state_of(norm), count, *batch, self.terms)
 
-        self.slope, self.count, self.training = float(slope), count, norm.training
-        mean, variance = statistics(norm, of_batch, count)
-        self.inverse_std = (variance + norm.eps).rsqrt()
-        self.mean, self.scale, self.bias = mean.clone(), norm.weight * self.inverse_std, norm.bias.clone()
+    def rows(self, x: Tensor) -> Tensor:
+        return x.reshape(-1, self.width)
 
     def activate(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        out, skip = empty(*x.shape), x.new_zeros(1, x.shape[-1]) if skip is None else skip
-        launch(_activate, _rows(x), _rows(skip), self.mean, self.scale, self.bias, self.slope, _rows(out))
+        out, added = empty(*x.shape), _NO_SKIP if skip is None else self.rows(skip)
+        launch(_activate, self.rows(x), added, self.terms, self.slope, self.rows(out))
         return out
 
     def gradients(self, x: Tensor, d_out: Tensor, pooled: bool = False) -> tuple[Tensor, ...]:
         """Those of the weight, the bias and x; then `shift` and `tilt`, such that every value v behind the
         statistics gets -(shift + tilt·v) through them. That of a `pooled` x leaves this share out."""
-        terms = (_rows(x), self.mean, self.scale, self.bias, self.slope, _rows(d_out.contiguous()))
-        sums, dx = _block_sums(x), empty(*x.shape)
-        launch(_gradient_sums, *terms, sums)
-        d_bias, weighted = sums.sum(0)
-        d_weight, share = weighted * self.inverse_std, self.scale * (self.training / self.count)
-        shift, tilt = share * d_bias, share * d_weight * self.inverse_std
-        launch(_input_gradient, *terms, shift * (not pooled), tilt * (not pooled), _rows(dx))
-        return d_weight, d_bias, dx, shift - tilt * self.mean, tilt
+        given = (self.rows(x), self.terms, self.slope, self.rows(d_out.contiguous()))
+        sums, dx, found = _block_sums(x, self.width), empty(*x.shape), empty(4, x.shape[-1])
+        through = np.empty((2, self.width), np.float32)
+        launch(_gradient_sums, *given, sums)
+        launch(_gradient_terms, sums, self.terms, self.share, found, through)
+        launch(_input_gradient, *given, np.zeros_like(through) if pooled else through, self.rows(dx))
+        d_weight, d_bias, shift, tilt = found
+        return d_weight, d_bias, dx, shift, tilt
 
 
-def _rows(x: Tensor) -> Tensor:
-    return x.flatten(0, -2)
-
-
-def _block_sums(x: Tensor) -> Tensor:
-    return x.new_zeros(-(-x.shape[:-1].numel() // BLOCK), 2, x.shape[-1])
+def _block_sums(x: Tensor, width: int) -> Any:
+    return np.zeros((-(-x.numel() // (x.shape[-1] * BLOCK)), 2, width), np.float32)
 
 
 class BatchNormAct(torch.autograd.Function):
@@ -129,10 +179,12 @@ class BatchNormAct(torch.autograd.Function):
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, skip: Tensor | None,
         norm: nn.BatchNorm1d, slope: float,
     ) -> Tensor:  # fmt: skip
-        rows, moments = _rows(x), _block_sums(x)
+        rows = x.flatten(0, -2)
+        count, width = rows.shape
+        moments = _block_sums(x, width * math.gcd(count, 1 << ((_LONG - 1) // width).bit_length()))
         if norm.training:
-            launch(_moments, rows, moments)
-        ctx.normaliser, ctx.slope = Normaliser(norm, slope, len(rows), rows[0], moments), float(slope)
+            launch(_moments, rows.view(-1, moments.shape[2]), width, moments)
+        ctx.normaliser, ctx.slope = Normaliser(norm, slope, count, rows[0], moments), float(slope)
         out = ctx.normaliser.activate(x, skip)
         if skip is not None:  # the activation is then undone apart, since the skip needs that gradient too
             ctx.normaliser.slope = 1.0
@@ -145,6 +197,7 @@ class BatchNormAct(torch.autograd.Function):
         (x, out), d_skip = ctx.saved_tensors, None
         if out is not None:
             d_skip = empty(*x.shape)
-            launch(_through_activation, _rows(out), _rows(d_out), ctx.slope, _rows(d_skip))
+            rows = ctx.normaliser.rows
+            launch(_through_activation, rows(out), rows(d_out), ctx.slope, rows(d_skip))
         d_weight, d_bias, dx, *_ = ctx.normaliser.gradients(x, d_out if d_skip is None else d_skip)
         return dx, d_weight, d_bias, d_skip, None, None

@@ -14,11 +14,11 @@ from torch.autograd.function import once_differentiable
 from zoo.ops.cpu.activations import activate, through_activation
 from zoo.ops.cpu.memory import empty
 from zoo.ops.cpu.runtime import Array, inlined, kernel, launch, serial
+from zoo.ops.cpu.statistics import BIAS, INVERSE_STD, MEAN, SCALE, set_terms, state_of
 from zoo.ops.cpu.tiles import copy, parts
 
 _PIECE = 1024  # values that are summed in single precision
 _NO_SKIP = np.zeros((0, 0, 0), np.float32)
-_MEAN, _INVERSE_STD, _SCALE, _BIAS = range(4)
 
 
 @serial
@@ -55,7 +55,7 @@ def _sums(a: Array, a_origin: Any, b: Array, b_origin: Any) -> tuple[float, floa
 
 @serial
 def _normalise(own: Array, terms: Array, skip: Array, c: int, normed: Array) -> None:
-    mean, scale, bias = terms[_MEAN], terms[_SCALE], terms[_BIAS]
+    mean, scale, bias = terms[MEAN, c], terms[SCALE, c], terms[BIAS, c]
     if len(skip):
         _gather(skip, c, normed)
         for n in range(len(own)):
@@ -114,24 +114,18 @@ def _forward(
     x: Array, skip: Array, weight: Array, bias: Array, means: Array, variances: Array, rate: float,
     eps: float, size: int, code: float, threads: int, terms: Array, out: Array,
 ) -> None:  # fmt: skip
-    """A `rate` of 0 or more takes the batch's statistics, and moves the running ones by that share."""
     (batch, width, length), count = x.shape, x.shape[0] * x.shape[2]
     for thread in prange(threads):
         own, normed = np.empty(count, np.float32), np.empty(count, np.float32)
         pooled = normed if size == 1 else np.empty(batch * out.shape[2], np.float32)
         for c in range(np.int64(thread) * width // threads, (np.int64(thread) + 1) * width // threads):
             _gather(x, c, own)
-            mean, variance = np.float64(means[c]), np.float64(variances[c])
+            near, total, squares = np.float32(0), 0.0, 0.0
             if rate >= 0:
-                near = np.float32(_sums(own, np.float32(0), own, np.float32(0))[0] / count)
+                near = np.float32(_sums(own, near, own, near)[0] / count)
                 total, squares = _sums(own, near, own, near)
-                mean, variance = near + total / count, abs(squares / count - (total / count) ** 2)
-                means[c] += rate * (mean - means[c])
-                variances[c] += rate * (variance * count / (count - 1) - variances[c])
-            inverse = 1 / np.sqrt(variance + eps)
-            terms[c, _MEAN], terms[c, _INVERSE_STD] = mean, inverse
-            terms[c, _SCALE], terms[c, _BIAS] = weight[c] * inverse, bias[c]
-            _normalise(own, terms[c], skip, c, normed)
+            set_terms(weight, bias, means, variances, rate, eps, c, count, near, total, squares, terms)
+            _normalise(own, terms, skip, c, normed)
             if size > 1:
                 _pool(normed, length, size, pooled)
             if code != 1:
@@ -161,7 +155,7 @@ def _backward(
             _gather(d_out, c, given)
             grads = given
             if code != 1 or size > 1:
-                _normalise(own, terms[c], skip, c, normed)
+                _normalise(own, terms, skip, c, normed)
                 if size > 1:
                     _pool(normed, length, size, pooled)
                 through_activation(pooled, code, given, inner)
@@ -171,7 +165,7 @@ def _backward(
                     grads = spread
             if len(skip):
                 _scatter(grads, c, d_skip)
-            mean, inverse, scale = terms[c, _MEAN], terms[c, _INVERSE_STD], terms[c, _SCALE]
+            mean, inverse, scale = terms[MEAN, c], terms[INVERSE_STD, c], terms[SCALE, c]
             total, weighted = _sums(grads, np.float32(0), own, mean)
             d_weight[c], d_bias[c], share = weighted * inverse, total, scale * training / count
             _through_statistics(
@@ -204,16 +198,10 @@ class CellNorm(torch.autograd.Function):
     ) -> Tensor:  # fmt: skip
         batch, width, length = x.shape
         if norm is None:
-            ones, zeros, ctx.training = np.ones(width, np.float32), np.zeros(width, np.float32), False
-            state: tuple[Any, ...] = (ones, zeros, zeros, ones, -1.0, 0.0)
-        else:
-            ctx.training, steps = norm.training, norm.num_batches_tracked
-            rate = -1.0
-            if norm.training and steps is not None:
-                steps.add_(1)
-                rate = 1 / float(steps) if norm.momentum is None else float(norm.momentum)
-            state = (weight, bias, norm.running_mean, norm.running_var, rate, float(norm.eps))
-        x, terms, out = x.contiguous(), empty(width, 4), empty(batch, width, -(-length // size))
+            ones, zeros = np.ones(width, np.float32), np.zeros(width, np.float32)
+        state = (ones, zeros, zeros, ones, -1.0, 0.0) if norm is None else state_of(norm)
+        ctx.training = norm is not None and norm.training
+        x, terms, out = x.contiguous(), empty(4, width), empty(batch, width, -(-length // size))
         launch(
             _forward,
             x,

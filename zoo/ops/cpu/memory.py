@@ -17,6 +17,7 @@ from torch import Tensor
 from zoo.ops.dispatch import is_recording
 
 LARGE = 2**21  # bytes
+_CPU = torch.device("cpu")
 MOST_KEPT = 2**30  # bytes of blocks that no tensor is using
 _ALIGNMENT = 64  # as torch's own
 
@@ -29,7 +30,7 @@ def empty(*shape: int) -> Tensor:
     """An uninitialised float32 tensor."""
     size = 4 * math.prod(shape)
     if not LARGE <= size <= MOST_KEPT // 2 or is_recording():
-        return torch.empty(shape, dtype=torch.float32, device="cpu")
+        return torch.empty(shape, dtype=torch.float32, device=_CPU)
     rounded = 1 << (size - 1).bit_length()
     try:
         block = _idle[rounded].pop()

@@ -9,9 +9,10 @@ from typing import Any
 import numba
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from zoo.compiled import njit
-from zoo.ops.dispatch import run_kernel
+from zoo.ops.dispatch import is_recording, run_kernel
 
 Array = NDArray[Any]
 
@@ -30,26 +31,29 @@ _caller = threading.local()  # as Numba's thread count is
 
 def launch(function: Callable[..., Any], *arguments: Any) -> None:
     """Call a kernel with tensors as arrays. Outputs are contiguous tensors that the caller allocates."""
-    dense = [a.contiguous() if isinstance(a, torch.Tensor) else a for a in arguments]
-    run_kernel(partial(_bind, function), dense)
+    if is_recording():
+        dense = [a.contiguous() if isinstance(a, Tensor) else a for a in arguments]
+        return run_kernel(partial(_bind, function), dense)
+    if torch.is_grad_enabled():  # as it is not inside an autograd function, where every microsecond counts
+        arguments = tuple(a.detach() if isinstance(a, Tensor) else a for a in arguments)
+    _call(function, [a.contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments])
 
 
 def _bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
-    arrays = [a.detach().numpy() if isinstance(a, torch.Tensor) else a for a in arguments]
-
-    def call() -> None:
-        threads = torch.get_num_threads()
-        if getattr(_caller, "threads", None) != threads:
-            numba.set_num_threads(min(threads, _config.NUMBA_NUM_THREADS))
-            if torch.get_num_threads() != threads:  # starting Numba's pool resets the setting they share
-                torch.set_num_threads(threads)
-            _caller.threads = threads
-        function(*arrays)
-
-    return call
+    return partial(_call, function, [a.detach().numpy() if isinstance(a, Tensor) else a for a in arguments])
 
 
-def check_index(index: torch.Tensor, count: int) -> None:
+def _call(function: Callable[..., Any], arrays: list[Any]) -> None:
+    threads = torch.get_num_threads()
+    if getattr(_caller, "threads", None) != threads:
+        numba.set_num_threads(min(threads, _config.NUMBA_NUM_THREADS))
+        if torch.get_num_threads() != threads:  # starting Numba's pool resets the setting they share
+            torch.set_num_threads(threads)
+        _caller.threads = threads
+    function(*arrays)
+
+
+def check_index(index: Tensor, count: int) -> None:
     """Kernels check no bounds."""
 
     def check(values: Array) -> None:
