@@ -11,6 +11,7 @@ import torch
 
 import suite
 import zoo
+from suite.runs.planner import Planner
 from suite.runs.store import Store
 from suite.studies.grid import read_grid
 from suite.studies.presets import presets
@@ -192,6 +193,6 @@ def test_grids_multiply_inherit_and_yield_to_overrides(here):
 
 
 @pytest.mark.parametrize("name", presets())
-def test_every_preset_plans(name):
+def test_every_preset_plans(name, tmp_path):
     grid = read_grid(name, data="pec3", seeds=1)
-    assert len(_plans(grid)) == len(grid.requests) > 1
+    assert len(_plans(grid, Planner(Store(tmp_path)))) == len(grid.requests) > 1
