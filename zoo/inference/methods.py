@@ -9,9 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from zoo.inference.folding import fold_norms
+from zoo.inference.fused.layout import channels_last
 from zoo.inference.onnx import open_session, to_proto
-from zoo.inference.tape import record
+from zoo.inference.tape import Tape, record
 from zoo.ops.cuda import graphs
+from zoo.ops.dispatch import declining, use_numba
 
 Inputs = dict[str, Tensor]
 Runner = Callable[..., Tensor]
@@ -19,7 +21,19 @@ _VALUES_A_PIECE = {"points": 3 * 2**11}
 
 
 def replay(model: nn.Module, example: Inputs) -> Runner:
-    tape = fold_norms(record(model, example))
+    return _replayed(fold_norms(record(model, example)))
+
+
+def fused(model: nn.Module, example: Inputs) -> Runner:
+    if not all(use_numba("fused", x.new_ones(1, dtype=torch.float32)) for x in example.values()):
+        raise ValueError("it needs the CPU's tuned kernels")
+    from zoo.inference.fused.program import REPLACED_KERNELS, fuse  # imports Numba
+
+    with declining(REPLACED_KERNELS):
+        return _replayed(fuse(fold_norms(record(model, example, channels_last))))
+
+
+def _replayed(tape: Tape) -> Runner:
     calls = [step.bind() for step in tape.steps]
 
     def run() -> None:
@@ -96,6 +110,7 @@ def _device(inputs: Inputs) -> torch.device:
 
 
 METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
+    "fused": fused,
     "replay": replay,
     "in-pieces": in_pieces,
     "onnxruntime": onnxruntime,
@@ -103,6 +118,6 @@ METHODS: dict[str, Callable[[Any, Inputs], Runner]] = {
     "cuda-graph": cuda_graph,
 }
 DEFAULTS = {
-    "cpu": ("replay", "in-pieces", "onnxruntime"),
+    "cpu": ("fused", "replay", "in-pieces", "onnxruntime"),
     "cuda": ("cuda-graph", "inductor"),
 }

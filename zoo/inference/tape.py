@@ -19,6 +19,8 @@ from zoo.ops.dispatch import Binder, kernels_through
 
 MOST_BYTES = 2**30  # every intermediate tensor is kept
 _EXITS = (Tensor.numpy, Tensor.tolist, Tensor.data_ptr, Tensor.__array__, Tensor.__dlpack__)
+# From an operation, its arguments and its result: that result, laid out in memory as is wanted.
+Arrange = Callable[[OpOverload, Any, Any], Any]
 
 
 class Unrecordable(Exception):
@@ -72,9 +74,9 @@ def memory(tree: Any) -> set[int]:
     return {x.untyped_storage().data_ptr() for x in tree_leaves(tree) if isinstance(x, Tensor)} - {0}
 
 
-def record(model: Callable[..., Tensor], example: dict[str, Tensor]) -> Tape:
+def record(model: Callable[..., Tensor], example: dict[str, Tensor], arrange: Arrange | None = None) -> Tape:
     inputs = {key: x.clone(memory_format=torch.contiguous_format) for key, x in example.items()}
-    recorder = _Recorder(memory(inputs))
+    recorder = _Recorder(memory(inputs), arrange)
     with kernels_through(recorder.kernel), _Guard(recorder), recorder:
         output = model(**inputs)
     needed, steps = memory(output), []
@@ -88,8 +90,9 @@ def record(model: Callable[..., Tensor], example: dict[str, Tensor]) -> Tape:
 
 
 class _Recorder(TorchDispatchMode):
-    def __init__(self, inputs: set[int]) -> None:
+    def __init__(self, inputs: set[int], arrange: Arrange | None) -> None:
         super().__init__()
+        self.arrange = arrange
         self.steps: list[Step] = []
         self.varying, self.made = set(inputs), set(inputs)  # what depends on the inputs; what the pass made
         self.blank: dict[int, Tensor] = {}  # allocated and not yet written
@@ -98,6 +101,7 @@ class _Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         given, result = memory((args, kwargs)), function(*args, **kwargs)
+        result = self.arrange(function, args, result) if self.arrange else result
         if given & self.varying and _reads_values(function, args):
             raise Unrecordable(f"the model's course depends on its input's values ({function})")
         fresh = memory(result) - given

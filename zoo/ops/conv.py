@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo.ops.dispatch import WIDEST_VECTOR, is_recording, tunable, use_numba
+from zoo.ops.dispatch import WIDEST_VECTOR, tunable, use_numba
 
 _MOST_WEIGHTS = 2**17  # beyond it they leave the cache, and oneDNN is the faster
 _FEWEST_CELLS = 8  # of the output. With fewer, most of the kernel's work would go on padding
@@ -29,8 +29,7 @@ def conv1d(
 
             return Convolution.apply(x, weight, bias, padding, dilation)
         long = x.shape[2] + 2 * padding - reach > max(stride * (_FEWEST_CELLS - 1), reach)
-        # For one sample torch has a quick route of its own.
-        many = len(x) > 1 or is_recording()
+        many = len(x) > 1  # for one sample torch has a quick route of its own
         if groups == 1 and long and many and weight.numel() <= _MOST_WEIGHTS and use_numba("conv1d", x):
             from zoo.ops.cpu.dense_conv import DenseConvolution
 

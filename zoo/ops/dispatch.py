@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from importlib import import_module
@@ -19,6 +19,7 @@ KernelRecorder = Callable[[Binder, Sequence[Any]], None]
 _plain = ContextVar("plain", default=os.environ.get("ZOO_KERNELS") == "plain")
 _used: ContextVar[dict[str, str] | None] = ContextVar("used", default=None)
 _recorder: ContextVar[KernelRecorder | None] = ContextVar("recorder", default=None)
+_declined: ContextVar[Collection[str]] = ContextVar("declined", default=())
 _openmp_is_lost = False
 
 
@@ -42,6 +43,16 @@ def plain() -> Iterator[None]:
         yield
     finally:
         _plain.reset(token)
+
+
+@contextmanager
+def declining(ops: Collection[str]) -> Iterator[None]:
+    """Run these ops in their plain form on a CPU, and the others as usual."""
+    token = _declined.set(ops)
+    try:
+        yield
+    finally:
+        _declined.reset(token)
 
 
 @contextmanager
@@ -74,7 +85,7 @@ def note(op: str, backend: str) -> None:
 
 def use_numba(op: str, x: Tensor) -> bool:
     """Whether `op` should run its Numba kernel on `x`. A yes is noted."""
-    chosen = x.is_cpu and not _openmp_is_lost and tunable(x)
+    chosen = x.is_cpu and not _openmp_is_lost and tunable(x) and op not in _declined.get()
     if chosen:
         note(op, "numba")
     return chosen

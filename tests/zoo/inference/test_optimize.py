@@ -66,12 +66,13 @@ def always_faster(monkeypatch):
 
 
 @pytest.mark.parametrize(("kind", "name"), NETWORKS)
+@pytest.mark.parametrize("method", [methods.replay, methods.fused])
 @torch.no_grad()
-def test_a_replay_gives_every_built_ins_logits_on_new_inputs(kind, name):
+def test_a_replay_gives_every_built_ins_logits_on_new_inputs(kind, name, method):
     model = as_if_trained(
         **({"hrrp": "cnn", "pc": "dgcnn", "fuse": name} if kind == "fuse" else {kind: name})
     )
-    runner, first, second = methods.replay(model, sample(2)), sample(2), sample(2)
+    runner, first, second = method(model, sample(2)), sample(2), sample(2)
     assert_close([runner(**first), runner(**second)], [model(**first), model(**second)], rtol=1e-3, atol=1e-3)
 
 
@@ -84,7 +85,7 @@ def test_norms_are_folded_into_the_layers_before_them():
 
 
 @pytest.mark.parametrize(
-    "method", ["replay", "onnxruntime", pytest.param("inductor", marks=pytest.mark.slow)]
+    "method", ["fused", "replay", "onnxruntime", pytest.param("inductor", marks=pytest.mark.slow)]
 )
 def test_the_result_is_called_as_the_model_is(method, always_faster):
     model = as_if_trained(hrrp="cnn:depth=2").train()

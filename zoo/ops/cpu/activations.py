@@ -1,4 +1,4 @@
-"""Activations and their slopes, for other kernels to end with or on their own."""
+"""Activations and their slopes, for other kernels to end with or on their own. Formulas take vectors too."""
 
 import math
 from typing import Any
@@ -11,11 +11,11 @@ from torch.autograd.function import once_differentiable
 
 from zoo.ops.cpu.memory import empty
 from zoo.ops.cpu.runtime import Array, inlined, kernel, launch, serial
-from zoo.ops.cpu.vector_math import exp
+from zoo.ops.cpu.vector_math import exp, maximum, where_above
 
 # Any other code is the slope of a leaky ReLU, from 0 up.
 SILU, GELU = -1.0, -2.0
-_ONE, _HALF, _PIECE = np.float32(1), np.float32(0.5), 4096
+_ZERO, _ONE, _HALF, _PIECE = np.float32(0), np.float32(1), np.float32(0.5), 4096
 # Abramowitz and Stegun 7.1.26, halved, for the normal distribution's tail. It is right to 1e-7.
 _SERIES = tuple(
     np.float32(a / 2) for a in (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
@@ -26,7 +26,7 @@ _FAINT = np.float32(-60)  # an exponent below which products would soon be denor
 
 @inlined
 def sigmoid(x: Any) -> Any:
-    return _ONE / (_ONE + exp(-(x if not x < _FAINT else _FAINT)))
+    return _ONE / (_ONE + exp(_ZERO - maximum(_FAINT, x)))
 
 
 @inlined
@@ -35,12 +35,12 @@ def tanh(x: Any) -> Any:
 
 
 @inlined
-def _normal(x: Any) -> tuple[Any, Any]:
+def normal(x: Any) -> tuple[Any, Any]:
     """The distribution function and the density."""
-    t, bell = _ONE / (_ONE + _RATE * abs(x)), exp(max(-_HALF * x * x, _FAINT))
+    t, bell = _ONE / (_ONE + _RATE * maximum(_ZERO - x, x)), exp(maximum(_FAINT, -_HALF * x * x))
     a, b, c, d, e = _SERIES
     tail = ((((a * t + b) * t + c) * t + d) * t + e) * t * bell
-    return (_ONE - tail if x > 0 else tail), _DENSITY * bell
+    return where_above(x, _ZERO, _ONE - tail, tail), _DENSITY * bell
 
 
 @serial
@@ -50,7 +50,7 @@ def activate(x: Array, code: float, out: Array) -> None:
             out[n] = x[n] * sigmoid(x[n])
     elif code == GELU:
         for n in range(len(x)):
-            out[n] = x[n] * _normal(x[n])[0]
+            out[n] = x[n] * normal(x[n])[0]
     else:
         for n in range(len(x)):
             out[n] = x[n] if x[n] > 0 else x[n] * np.float32(code)
@@ -64,7 +64,7 @@ def through_activation(x: Array, code: float, d_out: Array, d_x: Array) -> None:
             d_x[n] = d_out[n] * share * (_ONE + x[n] * (_ONE - share))
     elif code == GELU:
         for n in range(len(x)):
-            share, density = _normal(x[n])
+            share, density = normal(x[n])
             d_x[n] = d_out[n] * (share + x[n] * density)
     else:
         for n in range(len(x)):

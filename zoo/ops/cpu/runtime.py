@@ -33,13 +33,14 @@ def launch(function: Callable[..., Any], *arguments: Any) -> None:
     """Call a kernel with tensors as arrays. Outputs are contiguous tensors that the caller allocates."""
     if is_recording():
         dense = [a.contiguous() if isinstance(a, Tensor) else a for a in arguments]
-        return run_kernel(partial(_bind, function), dense)
+        return run_kernel(partial(bind, function), dense)
     if torch.is_grad_enabled():  # as it is not inside an autograd function, where every microsecond counts
         arguments = tuple(a.detach() if isinstance(a, Tensor) else a for a in arguments)
     _call(function, [a.contiguous().numpy() if isinstance(a, Tensor) else a for a in arguments])
 
 
-def _bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
+def bind(function: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
+    """`launch`, to be called later and often."""
     return partial(_call, function, [a.detach().numpy() if isinstance(a, Tensor) else a for a in arguments])
 
 

@@ -53,10 +53,17 @@ def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
     return generate
 
 
+def _typed(build: Callable[..., Any], *kinds: Any) -> Any:
+    """An intrinsic's signature and code: of vectors if any argument is one, and else of float32 numbers."""
+    if vector in kinds:
+        return vector(*kinds), _lanewise(build)
+    return types.float32(*[types.float32] * len(kinds)), lambda _, code, __, values: build(code, *values)
+
+
 def _binary(build: Callable[..., Any], *operators: Any) -> Any:
     @intrinsic
     def function(_: Any, a: Any, b: Any) -> Any:
-        return vector(a, b), _lanewise(build)
+        return _typed(build, a, b)
 
     for symbol in operators:
         overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if vector in (a, b) else None)
@@ -69,6 +76,8 @@ _binary(lambda code, a, b: code.fmul(a, b, flags=_FUSABLE), operator.mul, operat
 _binary(lambda code, a, b: code.fdiv(a, b), operator.truediv)
 maximum = _binary(lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
 minimum = _binary(lambda code, a, b: code.select(code.fcmp_ordered("<", a, b), a, b))
+# Those two pass on a NaN in `b` alone, and this keeps one in `a` too.
+or_nan = _binary(lambda code, a, b: code.select(code.fcmp_unordered("uno", a, a), a, b))
 
 
 @intrinsic
@@ -80,8 +89,22 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where a > b, `otherwise` elsewhere."""
-    choose = _lanewise(lambda code, a, b, yes, no: code.select(code.fcmp_ordered(">", a, b), yes, no))
-    return vector(a, b, then, otherwise), choose
+
+    def choose(code: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return code.select(code.fcmp_ordered(">", a, b), then, otherwise)
+
+    return _typed(choose, a, b, then, otherwise)
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    """Of a vector."""
+
+    def build(code: Any, x: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return code.call(cgutils.get_or_insert_function(code.module, kind, f"llvm.sqrt.v{LANES}f32"), [x])
+
+    return vector(vector), _lanewise(build)
 
 
 @intrinsic
@@ -139,6 +162,31 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, index, vector), generate
+
+
+@intrinsic
+def store_first(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
+    """`store` of only the first `count` lanes, for a count from 0 up."""
+
+    def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
+        place, value, count = _element(context, code, signature, values), values[2], values[3]
+        with code.if_else(code.icmp_signed(">=", count, count.type(LANES)), likely=True) as (whole, part):
+            with whole:
+                code.store(value, code.bitcast(place, _VECTOR.as_pointer()), align=4)
+            with part:
+                for width in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
+                    taken = code.icmp_signed("!=", code.and_(count, count.type(width)), count.type(0))
+                    low, high = (
+                        code.shuffle_vector(value, value, ir.VectorType(_INT, width)([*range(n, n + width)]))
+                        for n in (0, width)
+                    )
+                    with code.if_then(taken):
+                        code.store(low, code.bitcast(place, low.type.as_pointer()), align=4)
+                    value = code.select(taken, high, low)
+                    place = code.select(taken, code.gep(place, [_INT(width)], source_etype=_FLOAT), place)
+        return context.get_dummy_value()
+
+    return types.void(array, index, vector, types.int64), generate
 
 
 @intrinsic
