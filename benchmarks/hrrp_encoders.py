@@ -1,7 +1,6 @@
 """Time each HRRP network's forward and backward pass against its plain-torch form, in a second process.
 
-python -m benchmarks.hrrp_encoders [--against CHECKOUT] [--names cnn] [--batch 32] [--cells 512] [--channels
-1]
+python -m benchmarks.hrrp_encoders [--against CHECKOUT] [--names cnn] [--batch 32] [--cells 512]
 
 `--against` takes the plain forms from another checkout, such as one of the first release.
 """
@@ -12,8 +11,7 @@ import time
 from pathlib import Path
 from statistics import geometric_mean, median
 
-import zoo
-from benchmarks.side_by_side import arguments
+from benchmarks.side_by_side import HRRP_NETWORKS, arguments
 from suite.runtime.idle import idle
 
 # It reads "name batch channels cells", and answers with the seconds of one step.
@@ -42,9 +40,8 @@ with zoo.ops.plain() if sys.argv[1] == "plain" else contextlib.nullcontext():
 
 
 def main() -> None:
-    networks = [name for name in zoo.names("hrrp") if name not in ("template", "pca-svm", "mamba1d")]
     here = Path(__file__).parents[1]
-    args = arguments(__doc__, against=here, names=networks, batch=32, cells=512, channels=1, rounds=5)
+    args = arguments(__doc__, against=here, names=HRRP_NETWORKS, batch=32, cells=512, channels=1, rounds=5)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with (
         idle(),

@@ -6,9 +6,13 @@ from typing import Any
 
 import torch
 
+import zoo
 from suite.runtime.device import describe_device
 from suite.runtime.idle import idle
 from zoo.timing import medians_in_turns
+
+# `mamba1d` has a script of its own.
+HRRP_NETWORKS = [name for name in zoo.names("hrrp") if name not in ("template", "pca-svm", "mamba1d")]
 
 
 def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:

@@ -28,12 +28,15 @@ class Optimized:
     ) -> None:
         self.method, self.report, self.classes = method, report, model.classes
         self._model, self._runner, self._signature = model, runner, _signature(example)
+        # Asked once, since a whole pass may take only a few times as long as the asking.
+        self._takes = list(model.inputs_from(dict.fromkeys(("hrrp", "points", "aspect"), True)))
 
     def __call__(
         self, hrrp: Tensor | None = None, points: Tensor | None = None, aspect: Tensor | None = None
     ) -> Tensor:
-        inputs = self._model.inputs_from({"hrrp": hrrp, "points": points, "aspect": aspect})
-        with torch.no_grad():
+        offered = {"hrrp": hrrp, "points": points, "aspect": aspect}
+        inputs = {key: x for key in self._takes if (x := offered[key]) is not None}
+        with torch.set_grad_enabled(False):
             return (self._runner if _signature(inputs) == self._signature else self._model)(**inputs)
 
     def __repr__(self) -> str:

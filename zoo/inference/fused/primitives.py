@@ -81,7 +81,7 @@ def mapped(operation: int, out: Tensor, a: Tensor | float, b: Tensor | float = 0
         (x, offsets(x.as_strided(shape, own)).reshape(-1, 1)) for x, own in zip(tensors, strides, strict=True)
     ]
     lengths = np.broadcast_to(np.minimum(count - starts, code.LONGEST_RUN), shape).reshape(-1, 1)
-    cycles = out.numel() * ((20 if operation > code.LEAKY else 4) / LANES + (steps > 1).sum()) + 10 * len(
+    cycles = out.numel() * ((20 if operation > code.LEAKY else 3) / LANES + (steps > 1).sum()) + 10 * len(
         lengths
     )
     return [Instruction(code.MAP, operation, len(lengths), [*columns, (None, lengths)], [0, *steps], cycles)]

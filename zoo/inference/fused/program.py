@@ -22,7 +22,7 @@ from zoo.ops.cpu.runtime import bind
 
 # Their plain forms become instructions, which beats a kernel of their own and a call from Python.
 REPLACED_KERNELS = {"conv1d", "depthwise", "activate", "add_norm", "recurrence", "group_max"}
-_CYCLES_A_PIECE = 1_500  # the least that is worth another thread's while
+_CYCLES_A_PIECE = 800  # the least that is worth another thread's while
 _CYCLES_A_TEAM = 40_000  # and that is worth waking them for
 _LINE, _OVERRUN = 16, 64  # floats: a cache line, and how far a load may pass the end of a run
 

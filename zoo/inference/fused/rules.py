@@ -120,8 +120,8 @@ class Rules:
         )
 
     def _avg_pool2d(
-        self, out: Tensor, x: Tensor, size: Any, stride: Any = (), padding: Any = (0,), ceil_mode: bool = False,
-        count_include_pad: bool = True,
+        self, out: Tensor, x: Tensor, size: Any, stride: Any = (), padding: Any = (0,),
+        ceil_mode: bool = False, count_include_pad: bool = True,
     ) -> Lines:  # fmt: skip
         need(x.dim() == 4 and (x.shape[1] == 1 or x.stride(1) == 1))
         taps = _windows(out, x, size, stride or size, padding, (1,))
@@ -195,8 +195,8 @@ class Rules:
 
     def _mkldnn_rnn_layer(
         self, out: Tensor, x: Tensor, w_input: Tensor, w_state: Tensor, b_input: Tensor, b_state: Tensor,
-        state: Tensor, cell: Tensor, backwards: bool, _: Any, mode: int, width: int, layers: int, has_biases: bool,
-        *unused: Any,
+        state: Tensor, cell: Tensor, backwards: bool, _: Any, mode: int, width: int, layers: int,
+        has_biases: bool, *unused: Any,
     ) -> Lines:  # fmt: skip
         """An LSTM of (T, B, C)."""
         need(mode == 2 and has_biases and not memory((w_input, w_state, b_input, b_state)) & self.varying)

@@ -112,12 +112,12 @@ def _gathered(memory: Array, place: int, step: int, count: int, spare: int) -> t
     return spare, 1
 
 
-@serial
-def _map(memory: Array, table: Array, line: Array, first: int, last: int, scratch: int) -> None:
-    """out = operation(a, b). A row is out, a, b and their length."""
-    operation, start, out_step, a_step, b_step = line[1], line[3], line[6], line[7], line[8]
-    for job in range(first, last):
-        row = start + 4 * job
+@inlined
+def _map_by(
+    operation: int, memory: Array, table: Array, line: Array, first: int, last: int, scratch: int
+) -> None:
+    start, out_step, a_step, b_step = line[3], line[6], line[7], line[8]
+    for row in range(start + 4 * first, start + 4 * last, 4):
         out, count = _entry(table, row), _entry(table, row + 3)
         a, a_moves = _gathered(memory, _entry(table, row + 1), a_step, count, scratch)
         b, b_moves = _gathered(memory, _entry(table, row + 2), b_step, count, scratch + SCRATCH // 3)
@@ -128,6 +128,22 @@ def _map(memory: Array, table: Array, line: Array, first: int, last: int, scratc
         if out_step != 1:
             for n in range(count):
                 memory[np.uint64(out + n * out_step)] = at(memory, (dense + n,))
+
+
+@serial
+def _map(memory: Array, table: Array, line: Array, first: int, last: int, scratch: int) -> None:
+    """out = operation(a, b). A row is out, a, b and their length."""
+    # These cost less than choosing among the operations would, so each has its own loop.
+    if line[1] == COPY:
+        _map_by(COPY, memory, table, line, first, last, scratch)
+    elif line[1] == ADD:
+        _map_by(ADD, memory, table, line, first, last, scratch)
+    elif line[1] == MULTIPLY:
+        _map_by(MULTIPLY, memory, table, line, first, last, scratch)
+    elif line[1] == MAX:
+        _map_by(MAX, memory, table, line, first, last, scratch)
+    else:
+        _map_by(line[1], memory, table, line, first, last, scratch)
 
 
 @serial
@@ -203,7 +219,7 @@ def _product(memory: Array, table: Array, line: Array, first: int, last: int) ->
 
     A row is out, bias, B, and `a` for each tap. The rows of a tile share their B.
     """
-    operation, jobs, start, width, count = line[1], line[2], line[3], line[4], line[5]
+    jobs, start, width, count = line[2], line[3], line[4], line[5]
     depth, a_step, b_step, panel_step, by_rows = line[6], line[7], line[8], line[9], line[10]
     panels = parts(count, PANEL)
     inner = np.uint32(panels if by_rows else jobs // panels)
@@ -226,14 +242,13 @@ def _product(memory: Array, table: Array, line: Array, first: int, last: int) ->
         for j in range(len(TILE)):
             row, n = top + j // 2 * width, left + j % 2 * LANES
             value = sums[j] + load(memory, (_entry(table, row + 1) + n,))
-            value = maximum(0, value) if operation == MAX else value
             store_first(memory, (_entry(table, row) + n,), value, max(0, count - n))
 
 
 @serial
 def _thin_product(memory: Array, table: Array, line: Array, first: int, last: int) -> None:
     """The same for too few rows to fill a tile: a job is one row and several panels."""
-    operation, start, width, count = line[1], line[3], line[4], line[5]
+    start, width, count = line[3], line[4], line[5]
     depth, a_step, b_step, panel_step = line[6], line[7], line[8], line[9]
     panels = parts(count, PANEL)
     across = parts(panels, THIN_PANELS)
@@ -252,7 +267,6 @@ def _thin_product(memory: Array, table: Array, line: Array, first: int, last: in
             n = panel * PANEL + j * LANES
             if n < count:
                 value = sums[j] + load(memory, (_entry(table, row + 1) + n,))
-                value = maximum(0, value) if operation == MAX else value
                 store_first(memory, (_entry(table, row) + n,), value, count - n)
 
 
