@@ -43,7 +43,7 @@ stage_tests() {
 }
 # Of every published network, which needs no training.
 stage_latencies() {
-    step latencies python -m results.costs pec3 ships8 mstar --missing --runs "$runs" --device $device
+    step latencies python -m results.costs pec3 ships8 mstar sats12 --missing --runs "$runs" --device $device
     step latencies-optimized python -m results.costs pec3 --missing --optimize --runs "$runs" --device $device
 }
 stage_speed() {

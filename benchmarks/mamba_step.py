@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from benchmarks.side_by_side import arguments, in_turns, report
 from zoo import ops
-from zoo.inference.methods import captured
+from zoo.inference.methods import cuda_graph
 from zoo.layers import Mamba
 from zoo.ops.cuda.scan import triton_scan
 
@@ -44,11 +44,11 @@ def scans(batch: int, length: int, width: int, device: torch.device) -> dict[str
     theirs = {key: x.mT.contiguous() if x.dim() == 3 else x for key, x in ours.items()}
 
     def both_ways(scan: Callable[..., Tensor], given: dict[str, Tensor]) -> Callable[[], Tensor]:
-        def gradient() -> Tensor:
+        def gradient(**_: Tensor) -> Tensor:
             leaves = [x.detach().requires_grad_() for x in given.values()]
             return torch.autograd.grad(scan(*leaves), leaves, given["x"])[5]  # of D, which has no layout
 
-        return captured({}, gradient, device)
+        return cuda_graph(gradient, {"only for its device": given["D"]})
 
     forms = {
         "zoo": both_ways(triton_scan, ours),

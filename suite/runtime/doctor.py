@@ -69,6 +69,7 @@ def _trials() -> dict[str, Callable[[Tensor], Tensor]]:
         "add_norm": lambda x: ops.add_norm(
             x.repeat(100, 1, 1), x.repeat(100, 1, 1), nn.LayerNorm(16).to(x.device)
         ),
+        "dropout": lambda x: ops.dropout(x.repeat(100, 1, 1), 0.1),
         "conv1d": lambda x: layers.Conv1d(24, 4, 3).to(x.device)(x),
         "depthwise": lambda x: layers.Depthwise(16, 3).to(x.device)(x),
         "cell_norm": lambda x: ops.cell_norm(

@@ -8,7 +8,17 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from zoo.errors import require
-from zoo.layers import BatchNormAct, Chain, Depthwise, Linear, MultiHeadAttention, Positions, Readout, Stem
+from zoo.layers import (
+    BatchNormAct,
+    Chain,
+    Depthwise,
+    Dropout,
+    Linear,
+    MultiHeadAttention,
+    Positions,
+    Readout,
+    Stem,
+)
 
 DROPOUT = 0.1
 
@@ -37,7 +47,7 @@ class ConformerBlock(nn.Module):
         super().__init__()
 
         def branch(*layers: nn.Module) -> nn.Module:
-            return Chain(nn.LayerNorm(dim), *layers, nn.Dropout(DROPOUT))
+            return Chain(nn.LayerNorm(dim), *layers, Dropout(DROPOUT))
 
         self.first_half, self.second_half = (
             branch(Linear(dim, 4 * dim), nn.SiLU(), Linear(4 * dim, dim)) for _ in range(2)

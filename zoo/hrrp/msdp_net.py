@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import require
-from zoo.layers import Chain, Conv1d, Linear, MeanPool
+from zoo.layers import Chain, Conv1d, Dropout, Linear, MeanPool
 
 SCALES = 4
 HEADS = 4
@@ -175,7 +175,7 @@ class ScaleFusion(nn.Module):
             Linear(2 * dim, dim),
             nn.LayerNorm(dim),
             nn.Tanh(),
-            nn.Dropout(0.1),
+            Dropout(0.1),
             nn.Linear(dim, 1),
             nn.Sigmoid(),
         )

@@ -4,13 +4,13 @@ Chosen here: steps are windows of cells, as for the recurrent baselines; there a
 last step to see the first; batch norm stands in for weight norm and dropout; the classifier pools all steps.
 """
 
-from typing import Annotated
+from typing import Annotated, Any
 
-import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from zoo import ops
 from zoo.layers import SharedMLP
 from zoo.layers.readout import Readout
 from zoo.layers.windows import Windows
@@ -36,23 +36,29 @@ class Tcn(nn.Module):
         self.out_dim = width
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.levels(self.embed(self.windows(x).flatten(2)))
+        return self.levels(self.embed(self.windows(x).flatten(2)).mT.contiguous()).mT
 
     def head(self, num_classes: int) -> nn.Module:
         return Readout(self.out_dim, num_classes)
 
 
 class Level(nn.Module):
-    """A residual block of two causal convolutions on (B, T, width), as linear layers on stacked taps."""
+    """A residual block of two causal convolutions on (B, width, T). Each keeps its weights tap by tap."""
 
     def __init__(self, width: int, kernel: int, dilation: int) -> None:
         super().__init__()
-        self.taps = range(0, kernel * dilation, dilation)
-        self.convs = nn.ModuleList(SharedMLP(kernel * width, width) for _ in range(2))
+        self.kernel, self.dilation = kernel, dilation
+        self.convs: Any = nn.ModuleList(
+            nn.Sequential(nn.Linear(kernel * width, width, bias=False), nn.BatchNorm1d(width))
+            for _ in range(2)
+        )
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        x = tokens
-        for conv in self.convs:
-            past = F.pad(x, (0, 0, self.taps[-1], 0))
-            x = conv(torch.cat([past[:, tap : tap + x.shape[1]] for tap in self.taps], dim=2))
-        return tokens + x  # both are past a ReLU, so the paper's last one would change nothing
+    def forward(self, steps: Tensor) -> Tensor:
+        x = steps
+        for taps, norm in self.convs:
+            past, weight = (
+                F.pad(x, ((self.kernel - 1) * self.dilation, 0)),
+                taps.weight.unflatten(1, (self.kernel, -1)),
+            )
+            x = ops.cell_norm(ops.conv1d(past, weight.mT, dilation=self.dilation), norm, 0.0)
+        return steps + x  # both are past a ReLU, so the paper's last one would change nothing

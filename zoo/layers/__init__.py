@@ -7,7 +7,7 @@ from zoo.layers.edge_conv import EdgeConv
 from zoo.layers.grouping import OffsetLinear, PooledLayer
 from zoo.layers.head import MLPHead
 from zoo.layers.mamba import Mamba
-from zoo.layers.pointwise import BatchNormAct, Linear, SharedMLP
+from zoo.layers.pointwise import BatchNormAct, Dropout, Linear, SharedMLP
 from zoo.layers.pooling import MaxPool, MeanPool
 from zoo.layers.positions import Positions
 from zoo.layers.readout import Readout
@@ -18,6 +18,7 @@ __all__ = [
     "Chain",
     "Conv1d",
     "Depthwise",
+    "Dropout",
     "EdgeConv",
     "Linear",
     "MLPHead",

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.errors import require
-from zoo.layers.pointwise import Linear
+from zoo.layers.pointwise import Dropout, Linear
 
 AttentionKernel = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -38,7 +38,7 @@ class TransformerLayer(nn.Module):
         self.attention = MultiHeadAttention(dim, heads)
         self.feed_forward = nn.Sequential(Linear(dim, 4 * dim), nn.ReLU(), Linear(4 * dim, dim))
         self.norm1, self.norm2 = nn.LayerNorm(dim), nn.LayerNorm(dim)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = ops.add_norm(self.dropout(self.attention(tokens)), tokens, self.norm1)

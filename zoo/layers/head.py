@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import nn
 
-from zoo.layers.pointwise import SharedMLP
+from zoo.layers.pointwise import Dropout, SharedMLP
 
 
 class MLPHead(nn.Sequential):
@@ -13,5 +13,5 @@ class MLPHead(nn.Sequential):
     def __init__(self, pool: nn.Module, *widths: int, dropout: float = 0.5) -> None:
         super().__init__(pool)
         for before, after in pairwise(widths[:-1]):
-            self.extend([SharedMLP(before, after, bias=True), nn.Dropout(dropout)])
+            self.extend([SharedMLP(before, after, bias=True), Dropout(dropout)])
         self.append(nn.Linear(widths[-2], widths[-1]))

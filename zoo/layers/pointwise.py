@@ -14,6 +14,13 @@ class Linear(nn.Linear):
         return ops.linear(input, self.weight, self.bias)
 
 
+class Dropout(nn.Dropout):
+    """`nn.Dropout`, with the same masks drawn faster."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return ops.dropout(input, self.p) if self.training and not self.inplace else super().forward(input)
+
+
 class BatchNormAct(nn.BatchNorm1d):
     """Batch norm over the last axis of (..., C), then LeakyReLU: `slope` 0 is ReLU, 1 is none."""
 

@@ -7,6 +7,7 @@ from zoo.ops.batch_norm import batch_norm_act
 from zoo.ops.cell_norm import cell_norm
 from zoo.ops.conv import conv1d, depthwise
 from zoo.ops.dispatch import plain
+from zoo.ops.dropout import dropout
 from zoo.ops.layer_norm import add_norm
 from zoo.ops.linear import linear
 from zoo.ops.neighbour_max import linear_max, neighbour_max
@@ -27,6 +28,7 @@ __all__ = [
     "conv1d",
     "declare_macs",
     "depthwise",
+    "dropout",
     "edges",
     "efficient_attention",
     "farthest_points",

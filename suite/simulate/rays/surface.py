@@ -12,7 +12,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from suite.data.off import parse_off
 from suite.runtime.files import Location
+from suite.simulate.rays.polygons import untangled
 from zoo.errors import ZooError, first_line, require
 
 SUFFIXES = (".stl", ".obj", ".ply", ".off", ".gltf", ".glb")
@@ -106,13 +108,13 @@ def read_surface(file: Location, scale: float = 1.0) -> Surface:
     require(size <= MAX_FILE_BYTES, f"{file} is past the limit of {MAX_FILE_BYTES >> 30} GiB.")
     require(size, f"{file} is empty.")
     try:
-        scene = trimesh.load_scene(
-            io.BytesIO(path.read_bytes()),
-            kind[1:],
-            trimesh.resolvers.FilePathResolver(str(path)),
-            process=False,
-            skip_materials=True,
-        )
+        if kind == ".off":
+            corners, polygons = parse_off(path.read_bytes())
+            faces = trimesh.geometry.triangulate_quads(polygons)
+            scene = trimesh.Scene(trimesh.Trimesh(corners, faces, process=False))
+        else:
+            content, beside = io.BytesIO(path.read_bytes()), trimesh.resolvers.FilePathResolver(str(path))
+            scene = trimesh.load_scene(content, kind[1:], beside, process=False, skip_materials=True)
         placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     except Exception as error:  # each parser fails in its own way
         raise ZooError(f"{file} cannot be read as {kind[1:].upper()}. {first_line(error)}") from None
@@ -146,7 +148,8 @@ def surface_of(parts: list[tuple[ArrayLike, ArrayLike]], scale: float = 1.0) -> 
     require(np.isfinite(points).all(), "Some corners of the mesh are NaN or infinite.")
     require(np.abs(points).max() < 1e12 / scale, "Some corners of the mesh lie past 1e12 m.")
     centre = (points.min(0) + points.max(0)) * (scale / 2)
-    whole = _merged(Surface(points * scale - centre, numbers.reshape(-1, 3), centre))
+    points = points * scale - centre
+    whole = _merged(Surface(points, untangled(points, numbers.reshape(-1, 3)), centre))
     sound = whole.areas > 1e-6 * whole.contact**2
     require(sound.any(), "The mesh has no area: its faces are points or lines.")
     return Surface(whole.vertices, whole.faces[sound], centre)

@@ -112,6 +112,43 @@ def test_a_mesh_as_people_export_it_gives_the_clean_echo(tmp_path, suffix):
     assert error(mesh_scattering(path, HERTZ, [30, 90], [20, 40], scale=0.001), expected) < 0.01
 
 
+OUTLINES = {
+    "dart": [[0, 0], [3, -2], [1, 0], [3, 2]],
+    "ell": [[0, 0], [1, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2], [0, 1]],
+    "comb": [[0, 0], [5, 0], [5, 3], [4, 3], [4, 1], [3, 1], [3, 3], [2, 3], [2, 1], [1, 1], [1, 3], [0, 3]],
+}
+
+
+@pytest.mark.parametrize("suffix", ["obj", "off", "ply"])
+@pytest.mark.parametrize("name", OUTLINES)
+def test_concave_faces_cover_their_own_area_from_any_first_corner(tmp_path, name, suffix):
+    count, random = len(OUTLINES[name]), np.random.default_rng(0)
+    for first in range(count):
+        outline = np.roll(OUTLINES[name], first, 0)
+        steps, ring = np.roll(outline, -1, 0) - outline, np.arange(count)
+        area = (outline[:, 0] * steps[:, 1] - outline[:, 1] * steps[:, 0]).sum() + np.hypot(*steps.T).sum()
+        turn = np.linalg.qr(random.normal(size=(3, 3)))[0] if first % 2 else np.eye(3)
+        corners = np.c_[np.tile(outline, (2, 1)), np.repeat([0, 1], count)] @ turn
+        walls = np.c_[ring, np.roll(ring, -1), np.roll(ring, -1) + count, ring + count]
+        faces, v = [ring[::-1], *walls, ring + count], "v " * (suffix == "obj")
+        header = {
+            "obj": "",
+            "off": f"OFF\n{2 * count} {len(faces)} 0\n",
+            "ply": f"ply\nformat ascii 1.0\nelement vertex {2 * count}\n"
+            + "".join(f"property float {axis}\n" for axis in "xyz")
+            + f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n",
+        }[suffix]
+        lines = [f"{v}{x:.6f} {y:.6f} {z:.6f}" for x, y, z in corners]
+        lines += [" ".join(map(str, ["f", *face + 1] if v else [len(face), *face])) for face in faces]
+        (path := tmp_path / f"prism.{suffix}").write_text(header + "\n".join(lines) + "\n")
+        assert read_surface(path).areas.sum() == pytest.approx(area, rel=1e-4), first
+
+
+def test_a_sheet_with_a_face_on_each_side_is_one_sheet():
+    corners, front = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 2, 3]]
+    assert surface_of([(corners, [*front, [0, 3, 2], [0, 2, 1]])]).areas.sum() == pytest.approx(1)
+
+
 def test_the_parts_of_a_scene_are_put_in_their_places(tmp_path):
     scene, box = trimesh.Scene(), trimesh.creation.box([1, 1, 1])
     for place in (0 * X, 3 * X):

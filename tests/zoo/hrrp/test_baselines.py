@@ -51,13 +51,13 @@ def test_tcn_is_causal_and_its_last_step_sees_everything(options):
     assert reach(encoder, -1).all()
 
 
-def test_tcn_level_is_a_dilated_convolution():
+def test_a_tcn_level_keeps_its_weights_tap_by_tap():
     level, tokens = Level(4, kernel=3, dilation=2).eval(), torch.randn(2, 9, 4)
-    x = tokens.transpose(1, 2)
+    x = tokens
     for linear, norm in level.convs:
-        x = F.conv1d(F.pad(x, (4, 0)), linear.weight.view(4, 3, 4).transpose(1, 2), dilation=2)
-        x = F.batch_norm(x, norm.running_mean, norm.running_var).relu()
-    torch.testing.assert_close(level(tokens), tokens + x.transpose(1, 2))
+        past = F.pad(x, (0, 0, 4, 0))
+        x = norm(linear(torch.cat([past[:, tap : tap + 9] for tap in (0, 2, 4)], 2)).mT).mT.relu()
+    torch.testing.assert_close(level(tokens.mT).mT, tokens + x)
 
 
 def test_resnet_has_the_convolutions_of_resnet18():

@@ -89,7 +89,7 @@ class _Arena:
         self.places = {a: self._new(sizes[a]) for a in own if a not in written or a in memory(tape.inputs)}
         last = {_address(x): item for item in items for x in _tensors(item)} | dict.fromkeys(self.places)
         last[_address(tape.output)] = None
-        free = defaultdict(list)
+        free: dict[int, list[int]] = defaultdict(list)
         for item in items:
             touched = dict.fromkeys(a for x in _tensors(item) if (a := _address(x)) in own)
             for a in touched:

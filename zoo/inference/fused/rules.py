@@ -47,7 +47,9 @@ class Rules:
         name = step.function.overloadpacket.__name__.strip("_")
         rule = _ELEMENTWISE.get(name) or getattr(self, f"_{name}", None)
         out, *others = step.results or step.args[:1]
-        given = [x for x in tree_leaves((step.args, step.kwargs)) if isinstance(x, Tensor | complex)]
+        given: list[Any] = [
+            x for x in tree_leaves((step.args, step.kwargs)) if isinstance(x, Tensor | complex)
+        ]
         if (
             not rule
             or "out" in step.kwargs
@@ -207,7 +209,7 @@ class Rules:
         enter, forget, new, leave = gates.chunk(4, 1)
         for t in range(len(x))[:: -1 if backwards else 1]:
             lines += self._mm(gates, state, w_state.T, driven[t])
-            for operation, *operands in [
+            each: list[tuple[Any, ...]] = [
                 (code.SIGMOID, gates[:, : 2 * width], gates[:, : 2 * width]),
                 (code.TANH, new, new),
                 (code.SIGMOID, leave, leave),
@@ -216,12 +218,12 @@ class Rules:
                 (code.ADD, kept, kept, new),
                 (code.TANH, new, kept),
                 (code.MULTIPLY, state := out[t], new, leave),
-            ]:
-                lines += mapped(operation, *operands)
+            ]
+            lines += [line for arguments in each for line in mapped(*arguments)]
         return lines
 
 
-def _windows(out: Tensor, x: Tensor, size: Sequence[int], *geometry: Sequence[int]) -> Offsets:
+def _windows(out: Tensor, x: Tensor, size: Any, *geometry: Sequence[int]) -> Offsets:
     """For each place of `out`, the offsets in `x`'s first channel of the taps of its window."""
     cells = np.array(out.shape[2:])
     size, stride, padding, dilation = (np.broadcast_to(each, cells.shape) for each in (size, *geometry))

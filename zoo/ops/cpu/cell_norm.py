@@ -40,16 +40,12 @@ def _sums(a: Array, a_origin: Any, b: Array, b_origin: Any) -> tuple[float, floa
     """Of a, and of a·b, each about its origin."""
     total, products = 0.0, 0.0
     for start in range(0, len(a), _PIECE):
-        one, other, plain, product = (
-            a[start : start + _PIECE],
-            b[start : start + _PIECE],
-            np.float32(0),
-            np.float32(0),
-        )
+        one, other = a[start : start + _PIECE], b[start : start + _PIECE]
+        plain, product = np.float32(0), np.float32(0)
         for n in range(len(one)):
             plain += one[n] - a_origin
             product += (one[n] - a_origin) * (other[n] - b_origin)
-        total, products = total + plain, products + product
+        total, products = total + np.float64(plain), products + np.float64(product)
     return total, products
 
 

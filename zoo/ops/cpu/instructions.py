@@ -43,7 +43,7 @@ _PLACES = np.arange(LANES, dtype=np.float32)
 
 
 @inlined
-def _entry(table: Array, place: int) -> int:
+def _entry(table: Array, place: int) -> Any:
     return np.int64(table[np.uint64(place)])
 
 

@@ -28,7 +28,8 @@ def set_terms(
     the running ones by that share. `terms` is (4, channels)."""
     mean, variance = np.float64(means[c]), np.float64(variances[c])
     if rate >= 0:
-        mean, variance = origin + total / count, abs(squares / count - (total / count) ** 2)
+        mean = np.float64(origin + total / count)
+        variance = np.float64(abs(squares / count - (total / count) ** 2))
         means[c] += rate * (mean - means[c])
         variances[c] += rate * (variance * count / max(count - 1, 1) - variances[c])
     inverse = 1 / np.sqrt(variance + eps)

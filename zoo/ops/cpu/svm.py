@@ -4,6 +4,8 @@ It is LIBSVM's method and tolerance. LIBSVM would work the kernel out again for 
 time.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import prange
 
@@ -15,7 +17,7 @@ _OUT = np.float32(1e30)  # added to what may not be chosen
 
 
 @inlined
-def _best(values: Array, places: Array, scratch: Array) -> tuple[int, float]:
+def _best(values: Array, places: Array, scratch: Array) -> tuple[Any, float]:
     store(scratch, (0, 0), values)
     store(scratch, (1, 0), places)
     lane = np.argmax(scratch[0])

@@ -12,6 +12,7 @@ from suite.data.importing.arrays import Array
 from suite.data.importing.formats.contents import Source
 from suite.data.importing.notes import stop
 from suite.data.limits import check_size
+from suite.data.off import parse_off
 from zoo.errors import require
 
 
@@ -63,9 +64,7 @@ def read_las(source: Source) -> Array:
 
 
 def read_off(source: Source) -> Array:
-    from trimesh.exchange.off import load_off
-
-    return load_off(io.StringIO(_bytes(source.path).decode("latin-1")))["vertices"]
+    return parse_off(_bytes(source.path))[0]
 
 
 def read_bin(source: Source) -> Array:
