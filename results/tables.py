@@ -116,6 +116,15 @@ def ships(rows: list[Row]) -> str:
     return table(["model", "protocol", "accuracy %"], lines, text_columns=2)
 
 
+def sats(rows: list[Row]) -> str:
+    lines = [
+        [f"`{row['name']}`", score(row), " to ".join(map(percent, row["intervals"]["accuracy"]))]
+        for row in rows
+        if row["data"] == "sats12"
+    ]
+    return table(["model", "accuracy %", "95% interval"], lines)
+
+
 def coverage(rows: list[Row]) -> str:
     """How many of each suite's runs are published."""
     stored = {
@@ -142,7 +151,7 @@ def coverage(rows: list[Row]) -> str:
 
 def fill(page: Path, rows: list[Row]) -> None:
     """Replace what stands between <!-- NAME --> and <!-- end --> by that table."""
-    makers = (headline, flagship, ships, recall, missing_modality, mstar, coverage)
+    makers = (headline, flagship, ships, recall, missing_modality, mstar, sats, coverage)
     tables = {each.__name__: each for each in makers}
     page.write_text(
         re.sub(
