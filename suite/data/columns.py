@@ -27,8 +27,12 @@ def rows_where(dataset: Dataset, name: str, wanted: str) -> tuple[str, NDArray[n
     for item in [wanted] if is_text and wanted in values else re.split(r"(?<!\de)\+", wanted):
         spelling, rows = (_text_rows if is_text else _number_rows)(values, item.strip())
         if not rows.any():
-            known = np.unique(values).tolist()
-            has = ", ".join(map(str, known)) if len(known) <= 12 else f"from {known[0]} to {known[-1]}"
+            known, form = np.unique(values).tolist(), "g" if values.dtype.kind == "f" else ""
+            has = (
+                ", ".join(map(str, known))
+                if len(known) <= 12
+                else f"from {known[0]:{form}} to {known[-1]:{form}}"
+            )
             raise ZooError(f"No row of {dataset.name} has {name} = {item.strip()}. Its values are {has}.")
         found[spelling] = rows
     return f"{_spelling(dataset, name)}={'+'.join(sorted(found))}", np.logical_or.reduce([*found.values()])

@@ -68,6 +68,8 @@ class Planner:
         components, source = {key: _component(spec) for key, spec in parts.items()}, None
         if request.init:
             source, seen = self.sources.start(request, components)
+            if source.input and not request.input:
+                return self.plan(replace(request, input=source.input))
             check_unseen(source, seen, dataset, whole, held_out)
         sizes, shaping = _sizes(dataset, len(classes)), _shaping(dataset, parts, loss, len(classes))
         blueprint = Blueprint(parts, sizes | shaping, request.seed, task, loss, source, request.freeze)

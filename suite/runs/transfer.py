@@ -12,9 +12,10 @@ from suite.runs.memory import Memory, learnt_from, memories
 from suite.runs.records import Component
 from suite.runs.store import Run
 from suite.runtime.weights import pack, unpack
+from zoo.contracts import TakesClouds, has_hook
 from zoo.errors import ZooError, require
 from zoo.model import Classifier, follows_classes
-from zoo.specs import Spec, format_spec
+from zoo.specs import Spec, format_spec, resolve_chain
 
 MODALITIES = {"hrrp": "hrrp", "pc": "points"}
 
@@ -27,6 +28,7 @@ class Source:
     encoders: tuple[str, ...]
     weights: bytes
     memories: list[Memory]
+    input: str | None  # the steps whose output those encoders learnt from
 
     @property
     def digest(self) -> str:
@@ -58,7 +60,12 @@ def source_of(run: Run, components: dict[str, Component]) -> Source:
             needed = format_spec(theirs[kind].name, theirs[kind].options)
             raise ZooError(f"To start from run {record.id}, use its encoder: --{kind} {needed}")
     weights = {key: x for key, x in unpack(run.weights()).items() if key.partition(".")[0] in encoders}
-    return Source(record.id, encoders, pack(weights), memories(run))
+    steps = [
+        str(step)
+        for step in (resolve_chain("input", record.input) if record.input else ())
+        if ("pc" if has_hook(step.entry.load(), TakesClouds) else "hrrp") in encoders
+    ]
+    return Source(record.id, encoders, pack(weights), memories(run), "+".join(steps) or None)
 
 
 def seen_by(source: Source, dataset: Dataset, exact_only: bool) -> Index:

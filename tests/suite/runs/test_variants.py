@@ -159,6 +159,15 @@ def test_shots_limit_validation_too_and_earlier_runs_keep_their_board(echoes, he
     ]
 
 
+def test_a_source_hands_down_the_input_steps_of_its_encoder(echoes):
+    (source,) = suite.bench("tiny", data=echoes(), epochs=1, input="align+power:exponent=0.3")
+    options = {"data": turning(120, seed=1), "split": "random", "epochs": 1, "init": source, "freeze": True}
+    inherited, own = (suite.bench("tiny", **options, input=steps)[0] for steps in (None, "l2"))
+    assert (inherited["input"], own["input"]) == (source["input"], "l2")
+    x = torch.rand(2, 1, 32)
+    torch.testing.assert_close(*(suite.load_model(r).input("hrrp", x) for r in (source, inherited)))
+
+
 def test_fine_tuning_starts_from_the_encoder_and_freezing_keeps_it(echoes):
     (source,) = suite.bench("tiny", data=echoes(), epochs=4, lr=0.1)
     options = {"data": turning(120, seed=1), "split": "random", "epochs": 2}
