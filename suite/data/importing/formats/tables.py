@@ -3,8 +3,10 @@
 import functools
 import itertools
 import re
+import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -98,29 +100,35 @@ def _regular_body(source: Source, separator: str, head: Head, texts: list[int]) 
     if any(line.count('"') % 2 for line in itertools.islice(read_lines(source), head.first_line - 1)):
         return None  # pandas would count those lines differently
     try:
-        frame = pd.read_csv(
-            Path(source.path).absolute(),
-            sep=r"\s+" if separator == " " else separator,
-            encoding=encoding_of(source),
-            header=None,
-            skiprows=head.first_line - 1,
-            skip_blank_lines=False,
-            dtype=dict.fromkeys(range(width), float) | dict.fromkeys(texts, object),
-            decimal="," if head.decimal_comma else ".",
-            keep_default_na=False,
-            na_values=[""],
-        )
+        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                Path(source.path).absolute(),
+                sep=r"\s+" if separator == " " else separator,
+                encoding=encoding_of(source),
+                header=None,
+                skiprows=head.first_line - 1,
+                skip_blank_lines=False,
+                dtype=dict.fromkeys(texts, object),  # to name the others' would take a third longer
+                decimal="," if head.decimal_comma else ".",
+                keep_default_na=False,
+                na_values=[""],
+            )
         short = frame[max(head.numeric)].isna()
         cells = frame[texts].fillna("").to_numpy()
-    except (ValueError, KeyError):
+    except (ValueError, KeyError, pd.errors.DtypeWarning):
         return None
     stray = frame[short].notna().any(axis=None) or frame.iloc[:, width:].notna().any(axis=None)
+    stray |= any(dtype.kind not in "iuf" for dtype in frame.dtypes.drop(texts))
     seen, headings = set(cells.flat), filter(words, head.row[1])
     if stray or seen.intersection(headings) or any(map(_ODD_TEXT.search, seen)):
         return None
-    frame[texts], rows = 0.0, np.flatnonzero(~short)
-    numbers = frame.iloc[:, :width].to_numpy(copy=True)
-    return numbers[rows] if short.any() else numbers, cells[rows], rows + head.first_line
+    rows = np.flatnonzero(~short)
+    columns = {j: frame[j].to_numpy() for j in range(width) if j not in texts}
+    numbers, kept = np.zeros((len(rows), width), order="F"), rows if short.any() else slice(None)
+    del frame  # so that each column is freed as soon as it is copied
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda j: np.copyto(numbers[:, j], columns.pop(j)[kept]), list(columns)))
+    return numbers, cells[rows], rows + head.first_line
 
 
 def _any_body(source: Source, rows: Iterator[Row], head: Head, texts: list[int]) -> Body:
