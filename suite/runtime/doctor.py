@@ -78,7 +78,7 @@ def _trials() -> dict[str, Callable[[Tensor], Tensor]]:
         "activate": lambda x: ops.activate(x.repeat(100, 1, 1), "gelu"),
         "recurrence": lambda x: ops.recurrence(x, nn.GRU(16, 32, batch_first=True).to(x.device)),
         "filter_magnitudes": lambda x: ops.filter_magnitudes(x, torch.sqrt),
-        "batch_norm_act": lambda x: layers.BatchNormAct(16).to(x.device)(x),
+        "batch_norm_act": lambda x: layers.BatchNormAct(16).to(x.device)(x.repeat(100, 1, 1)),
         "farthest_points": lambda x: ops.farthest_points(x[..., :3], 4),
         "selective_scan": lambda x: layers.Mamba(16).to(x.device)(x),
     }

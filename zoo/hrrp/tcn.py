@@ -6,7 +6,6 @@ last step to see the first; batch norm stands in for weight norm and dropout; th
 
 from typing import Annotated, Any
 
-import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
@@ -56,9 +55,7 @@ class Level(nn.Module):
     def forward(self, steps: Tensor) -> Tensor:
         x = steps
         for taps, norm in self.convs:
-            past, weight = (
-                F.pad(x, ((self.kernel - 1) * self.dilation, 0)),
-                taps.weight.unflatten(1, (self.kernel, -1)),
-            )
-            x = ops.cell_norm(ops.conv1d(past, weight.mT, dilation=self.dilation), norm, 0.0)
+            weight = taps.weight.unflatten(1, (self.kernel, -1)).mT
+            x = ops.conv1d(x, weight, None, 1, (self.kernel - 1) * self.dilation, self.dilation, causal=True)
+            x = ops.cell_norm(x, norm, 0.0)
         return steps + x  # both are past a ReLU, so the paper's last one would change nothing

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from zoo.ops.dispatch import is_recording, tunable, use_numba
 
-# At inference torch's own two passes start sooner, which wins until the data outgrows the cache.
-_SMALL = 2**17
+# Torch's own passes start sooner, which wins until the data outgrows the cache.
+_SMALL, _SMALL_IN_TRAINING = 2**17, 2**15
 
 
 def batch_norm_act(x: Tensor, norm: nn.BatchNorm1d, slope: float, skip: Tensor | None = None) -> Tensor:
@@ -17,7 +17,8 @@ def batch_norm_act(x: Tensor, norm: nn.BatchNorm1d, slope: float, skip: Tensor |
     rows = x.flatten(0, -2)
     if (
         fusable(norm, x)
-        and (norm.training or (x.numel() > _SMALL and not is_recording()))  # a recording folds torch's away
+        and x.numel() > (_SMALL_IN_TRAINING if norm.training else _SMALL)
+        and not is_recording()  # which folds torch's norm away
         and (skip is None or (skip.shape, skip.dtype) == (x.shape, x.dtype))
         and use_numba("batch_norm_act", x)
     ):

@@ -11,29 +11,30 @@ _FEWEST_CELLS = 8  # of the output. With fewer, most of the kernel's work would 
 
 def conv1d(
     x: Tensor, weight: Tensor, bias: Tensor | None = None,
-    stride: int = 1, padding: int = 0, dilation: int = 1, groups: int = 1,
+    stride: int = 1, padding: int = 0, dilation: int = 1, groups: int = 1, causal: bool = False,
 ) -> Tensor:  # fmt: skip
-    """`F.conv1d` of (B, C, L), by the fastest route on this device."""
+    """`F.conv1d` of (B, C, L), by the fastest route on this device. A `causal` one pads only the start."""
     outs, width, taps = weight.shape
-    reach = dilation * (taps - 1)
+    reach, added = dilation * (taps - 1), padding * (1 if causal else 2)
     if (
         tunable(x)
         and x.dim() == 3
         and (x.shape[1], outs % groups, weight.dtype) == (width * groups, 0, x.dtype)
         and (bias is None or bias.shape == (outs,))
-        and 0 <= padding <= reach < x.shape[2] + 2 * padding
+        and 0 <= padding <= reach < x.shape[2] + added
         and min(stride, dilation) >= 1
     ):
-        if 1 < groups == outs and (stride, width) == (1, 1) and use_numba("conv1d", x):
+        if 1 < groups == outs and (stride, width, causal) == (1, 1, False) and use_numba("conv1d", x):
             from zoo.ops.cpu.grouped_conv import Convolution
 
             return Convolution.apply(x, weight, bias, padding, dilation)
-        long = x.shape[2] + 2 * padding - reach > max(stride * (_FEWEST_CELLS - 1), reach)
+        long = x.shape[2] + added - reach > max(stride * (_FEWEST_CELLS - 1), reach)
         many = len(x) > 1  # for one sample torch has a quick route of its own
         if groups == 1 and long and many and weight.numel() <= _MOST_WEIGHTS and use_numba("conv1d", x):
             from zoo.ops.cpu.dense_conv import DenseConvolution
 
-            return DenseConvolution.apply(x, weight, bias, stride, padding, dilation)
+            return DenseConvolution.apply(x, weight, bias, stride, padding, added, dilation)
+    x, padding = (F.pad(x, (padding, 0)), 0) if causal else (x, padding)
     return F.conv1d(x, weight, bias, stride, padding, dilation, groups)
 
 

@@ -47,6 +47,17 @@ def test_dense_convolution(draw, longest):
     assert_same("conv1d", lambda *x: ops.conv1d(*x, *geometry), lambda *x: F.conv1d(*x, *geometry), inputs)
 
 
+def test_causal_convolution(draw):
+    taps, stride, dilation = draw(1, 5), draw(1, 2), draw(1, 4)
+    before = dilation * (taps - 1)
+    assert_same(
+        "conv1d",
+        lambda x, weight: ops.conv1d(x, weight.mT, None, stride, before, dilation, causal=True),
+        lambda x, weight: F.conv1d(F.pad(x, (before, 0)), weight.mT, None, stride, 0, dilation),
+        leaves((draw(2, 37), 5, draw(20, 90)), (7, taps, 5)),
+    )
+
+
 def test_depthwise_convolution_of_cells(draw):
     taps, dilation, width = draw(1, 9), draw(1, 4), draw(2, 9)
     geometry = 1, draw(0, dilation * (taps - 1)), dilation, width

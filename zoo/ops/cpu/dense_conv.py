@@ -35,10 +35,12 @@ class _Layout(NamedTuple):
 
 @lru_cache(512)
 def _layout(
-    batch: int, length: int, outs: int, width: int, taps: int, stride: int, padding: int, dilation: int
-) -> _Layout:
+    batch: int, length: int, outs: int, width: int, taps: int,
+    stride: int, padding: int, added: int, dilation: int,
+) -> _Layout:  # fmt: skip
+    """`padding` is at the start, and `added` counts that of both ends."""
     lag, phase = np.divmod(np.arange(taps) * dilation, stride)
-    cells, lead = (length + 2 * padding - dilation * (taps - 1) - 1) // stride + 1, int(lag[-1])
+    cells, lead = (length + added - dilation * (taps - 1) - 1) // stride + 1, int(lag[-1])
     span = max(cells + lead, -(-(length + padding) // stride))
     samples = -(-batch // -(-batch // max(1, _BLOCK // span)))
     columns = 16 * ((samples * span + _WIDE + 2 * lead) // 16 + 1 | 1)  # an odd number of cache lines
@@ -164,10 +166,12 @@ _NO_BIAS = np.zeros(1, np.float32)
 class DenseConvolution(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding: int, dilation: int
-    ) -> Tensor:
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None,
+        stride: int, padding: int, added: int, dilation: int,
+    ) -> Tensor:  # fmt: skip
         (batch, width, length), outs = x.shape, weight.shape[0]
-        plan = _layout(batch, length, *weight.shape, stride, padding, dilation)
+        weight = weight.contiguous()
+        plan = _layout(batch, length, *weight.shape, stride, padding, added, dilation)
         blocks, out = (
             empty(-(-batch // plan.samples), width * stride, plan.columns),
             empty(batch, outs, plan.cells),
@@ -204,4 +208,4 @@ class DenseConvolution(torch.autograd.Function):
             launch(
                 _correlate, blocks, grads, plan.taps, plan.lead, plan.samples * plan.span, threads, d_weight
             )
-        return d_x, d_weight, d_out.sum((0, 2)) if needed[2] else None, None, None, None
+        return d_x, d_weight, d_out.sum((0, 2)) if needed[2] else None, None, None, None, None
