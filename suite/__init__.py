@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from suite.runs.trained import load_model as load_model
     from suite.runtime.errors import RunFailed as RunFailed
     from suite.studies.bench import bench as bench
+    from suite.studies.pretrain import pretrain as pretrain
     from suite.studies.run import run as run
     from suite.train.protocols import Protocol as Protocol
 
@@ -54,6 +55,7 @@ _HOMES = {
     "load_model": "runs.trained",
     "plot": "report.run_figures",
     "predict": "deploy.inference",
+    "pretrain": "studies.pretrain",
     "profile": "measure.cost",
     "run": "studies.run",
     "save_dataset": "data.npz",

@@ -4,6 +4,7 @@ These are structural types: a component fits one by having its members, and need
 """
 
 from collections.abc import Callable, Iterable
+from os import PathLike
 from typing import Protocol, TypeGuard
 
 from torch import Tensor, nn
@@ -79,6 +80,12 @@ class OwnHead(Protocol):
 
     def head(self, num_classes: int, /) -> nn.Module:
         """A new module that maps (B, tokens, out_dim) to (B, num_classes)."""
+
+
+class Pretrained(Protocol):
+    """On an encoder's class: a safetensors file of its `state_dict()`, for `--init pretrained`."""
+
+    pretrained_weights: str | PathLike[str]
 
 
 class OwnLoss(Protocol):
@@ -174,6 +181,7 @@ CONTRACTS |= {"input": InputStep, "temporal": TemporalHead, "aspect": AspectModu
 # By member name: its protocol, and the kinds on which it has an effect.
 HOOKS: dict[str, tuple[type, tuple[str, ...]]] = {
     "head": (OwnHead, ("hrrp", "pc")),
+    "pretrained_weights": (Pretrained, ("hrrp", "pc")),
     "aux_loss": (OwnLoss, ("hrrp", "pc", "fuse")),
     "fit": (Classical, ("hrrp",)),
     "gives_logits": (GivesLogits, ("fuse",)),

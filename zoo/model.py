@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from threading import get_ident
 from typing import Any, Literal, Self, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from zoo.contracts import Classical, GivesLogits, OwnHead, OwnLabelledLoss, OwnLoss, TakesOneAlone, has_hook
 from zoo.errors import ZooError, require
@@ -15,6 +17,7 @@ from zoo.heads import encoder_head, ending_in_cosines, for_other_classes, fuser_
 from zoo.layers import Linear
 from zoo.novelty import Novelty
 from zoo.preprocessing.chain import InputSteps
+from zoo.pretrained import load_pretrained, none_come_with, weights_file
 from zoo.specs import Spec, resolve, resolve_chain, signature_of
 
 FUSION_DIM, FRAME_DIM = 64, 64
@@ -58,6 +61,7 @@ class Classifier(nn.Module):
         self.novelty: Novelty | None = None  # of a model that can answer "unknown"
         self.criterion: nn.Module | None = None  # a loss, which is here only while it trains the model
         self.frozen: tuple[str, ...] = ()
+        self.settled: tuple[str, ...] = ()  # parts that train with their batch norms' statistics as they are
         size_lazy_layers(self, self.input_shapes)
 
     @property
@@ -162,6 +166,9 @@ class Classifier(nn.Module):
         super().train(mode)
         for name in self.frozen:
             getattr(self, name).eval()
+        for layer in (layer for name in self.settled for layer in getattr(self, name).modules()):
+            if isinstance(layer, _BatchNorm):
+                layer.eval()
         return self
 
     def aux_loss(self, label: Tensor | None = None) -> Tensor | float:
@@ -343,10 +350,12 @@ def create_model(
     aspect: str | None = None,
     input: str | None = None,
     scale: Literal["linear", "db"] = "linear",
+    pretrained: bool = False,
 ) -> Classifier:
     """A classifier from one encoder with its published head, or from two encoders and a fuser.
 
-    `scale` is that of the profiles, for input steps that take amplitudes.
+    `scale` is that of the profiles, for input steps that take amplitudes. With `pretrained`, each encoder
+    that comes with weights gets them, and at least one must.
     """
     sizes: dict[str, Any] = {
         "num_classes": num_classes,
@@ -356,4 +365,18 @@ def create_model(
     }
     for name, size in sizes.items():
         require(size >= 1, f"{name} must be at least 1, not {size}.")
-    return Classifier(resolve_parts(hrrp, pc, fuse, temporal, aspect, input), **sizes, scale=scale)
+    parts = resolve_parts(hrrp, pc, fuse, temporal, aspect, input)
+    loaded = pretrained_encoders(parts) if pretrained else ()
+    model = Classifier(parts, **sizes, scale=scale)
+    for kind in loaded:
+        load_pretrained(getattr(model, kind))
+    return model
+
+
+def pretrained_encoders(parts: dict[str, Spec]) -> dict[str, Path]:
+    """The file of each encoder that comes with weights. It is an error if none does."""
+    encoders = {kind: parts[kind] for kind in ("hrrp", "pc") if kind in parts}
+    files = {kind: file for kind, spec in encoders.items() if (file := weights_file(spec.entry.load()))}
+    if not files:
+        raise none_come_with(*encoders.values())
+    return files

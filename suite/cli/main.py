@@ -17,6 +17,7 @@ from suite.cli import (
     leaderboard,
     listing,
     plugin,
+    pretrain,
     profile,
     run,
     simulate,
@@ -34,6 +35,7 @@ app = typer.Typer(
 )
 app.command("list")(listing.list_registered)
 app.command()(bench.bench)
+app.command()(pretrain.pretrain)
 app.command()(profile.profile)
 app.command()(run.run)
 app.command()(leaderboard.leaderboard)

@@ -13,12 +13,14 @@ from zoo.contracts import (
     GivesLogits,
     OwnLabelledLoss,
     OwnLoss,
+    Pretrained,
     TakesCosines,
     TakesOneAlone,
     has_hook,
 )
 from zoo.errors import ZooError, require
 from zoo.model import build_part
+from zoo.pretrained import load_pretrained
 from zoo.specs import Spec, signature_of
 
 _CLASSES = 3
@@ -59,6 +61,9 @@ def _check_hooks(part: Any, kind: str) -> None:
         if hasattr(hook, name):
             labelled = hook is OwnLoss and callable(part.aux_loss) and "label" in _names(part.aux_loss)
             _check_call(part, OwnLabelledLoss if labelled else hook, name)
+        elif hook is Pretrained:
+            require(hasattr(type(part), name), f"{name} must be set on the class: see {_where(hook)}.")
+            load_pretrained(part)
         elif hook is not TakesCosines:
             require(getattr(part, name) is True, f"{name} must be True or False: see {_where(hook)}.")
     for module in part.modules():

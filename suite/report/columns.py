@@ -7,6 +7,7 @@ from suite.measure.breakdown import BinScore
 from suite.measure.figures import Cost, Interval
 from suite.report.rows import Board, Row
 from suite.report.table import Table
+from suite.runs.records import SHIPPED
 
 NOT_MEASURED = "–"
 TIED, UNTESTED, IMPROVING, TUNED, UNCOUNTED, CONTENDED = "≈", "?", "↑", "*", "+", "!"
@@ -117,8 +118,11 @@ def experiment_notes(board: Board) -> list[str]:
         "OSCR, which ranks, also needs the right class.": "oscr" in row.metrics,
         "Accuracy is that of the nearest prototype, and Linear that of a logistic regression on the same "
         "episodes.": "linear_accuracy" in row.metrics,
+        "A pretrained model started from the weights that come with it, and so has seen more data.": any(
+            each.init == SHIPPED for each in board.rows
+        ),
         "A fine-tuned or frozen model started from another run, and so has seen more data.": any(
-            each.init for each in board.rows
+            each.init not in (None, SHIPPED) for each in board.rows
         ),
     }
     return [note for note, applies in notes.items() if applies]

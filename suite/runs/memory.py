@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from zoo.errors import ZooError
 class Memory(NamedTuple):
     marks: NDArray[np.uint64]
     sketches: NDArray[np.void]  # empty where only exact copies can be known
-    classes: list[str]
+    classes: list[str]  # none, for samples that had no labels
     recorded: bool  # whether the samples lay in recordings
     data_hash: str
 
@@ -28,23 +29,27 @@ def memories(run: Run, exact_only: bool = False) -> list[Memory]:
     sketches: Any = np.empty(0) if exact_only or record.format == 1 else run.sketches()
     recorded = bool(record.guard and record.guard.recordings)
     found = [Memory(run.seen(), sketches, record.model_classes, recorded, record.config.data_hash)]
-    if record.init:
-        try:
-            with np.load(run.folder / INHERITED, allow_pickle=False) as stored:
-                for number in range(len(stored) // len(Memory._fields)):
-                    marked, sketched, *facts = (stored[f"{name} {number}"] for name in Memory._fields)
-                    found.append(
-                        Memory(marked, sketched[: 0 if exact_only else None], *(x.tolist() for x in facts))
-                    )
-        except (OSError, ValueError, KeyError, zipfile.BadZipFile):
-            raise ZooError(
-                f"{run.folder / INHERITED} is missing or damaged, so its first training rows are unknown."
-            ) from None
+    return found + (inherited(run.folder, exact_only) if record.init else [])
+
+
+def inherited(folder: Path, exact_only: bool = False) -> list[Memory]:
+    found = []
+    try:
+        with np.load(folder / INHERITED, allow_pickle=False) as stored:
+            for number in range(len(stored) // len(Memory._fields)):
+                marked, sketched, *facts = (stored[f"{name} {number}"] for name in Memory._fields)
+                found.append(
+                    Memory(marked, sketched[: 0 if exact_only else None], *(x.tolist() for x in facts))
+                )
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        raise ZooError(
+            f"{folder / INHERITED} is missing or damaged, so its first training rows are unknown."
+        ) from None
     return found
 
 
-def packed(inherited: list[Memory]) -> bytes:
-    arrays = {f"{name} {n}": x for n, memory in enumerate(inherited) for name, x in memory._asdict().items()}
+def packed(known: list[Memory]) -> bytes:
+    arrays = {f"{name} {n}": x for n, memory in enumerate(known) for name, x in memory._asdict().items()}
     np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
     return file.getvalue()
 
@@ -59,7 +64,7 @@ def learnt_from(
         mirrored = dataset.symmetric and dataset.digest() == memory.data_hash  # as in its own split
         if len(memory.sketches) and not mirrored:
             shared = {key: x for key, x in arrays.items() if key in (memory.sketches.dtype.names or ())}
-            label = class_numbers(dataset, memory.classes)[dataset.label]
+            label = class_numbers(dataset, memory.classes)[dataset.label] * bool(memory.classes)
             found |= are_copies(memory.sketches, shared, label, memory.recorded)
     return found
 

@@ -1,6 +1,5 @@
 """From a request to its plans. Whatever makes no sense stops here, before any training."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -16,6 +15,7 @@ from suite.data.splits import Split
 from suite.data.splits.kinds import entry_of
 from suite.data.splits.narrowing import few_shot, in_windows, without_classes
 from suite.runs import spaces
+from suite.runs.components import component_of
 from suite.runs.fit import Blueprint, criterion_of, task_of
 from suite.runs.plan import Plan
 from suite.runs.records import Component, Config, Variant
@@ -32,7 +32,7 @@ from zoo.contracts import Classical, TakesAmplitudes, TakesCosines, TakesPhase, 
 from zoo.errors import ZooError, require
 from zoo.model import resolve_parts
 from zoo.plugins import BUILT_IN
-from zoo.specs import Spec, option_defaults, resolve
+from zoo.specs import Spec, resolve
 
 
 class Planner:
@@ -65,9 +65,9 @@ class Planner:
         classes = [name for name in dataset.classes if name not in held_out]
         frames = parts["temporal"].option("frames") if "temporal" in parts else None
         split = _narrowed(dataset, whole, request, classes, frames)
-        components, source = {key: _component(spec) for key, spec in parts.items()}, None
+        components, source = {key: component_of(spec) for key, spec in parts.items()}, None
         if request.init:
-            source, seen = self.sources.start(request, components)
+            source, seen = self.sources.start(request, parts)
             if source.input and not request.input:
                 return self.plan(replace(request, input=source.input))
             check_unseen(source, seen, dataset, whole, held_out)
@@ -81,7 +81,7 @@ class Planner:
             model_revision=zoo.model.REVISION,
             data_hash=data_hash,
             split=split.name,
-            protocol=_without_epochs(_component(protocol_spec, defaults=False)),
+            protocol=_without_epochs(component_of(protocol_spec, defaults=False)),
             settings=protocol.describe(),
             training_revision=loop.REVISION,
             **request.chosen("setting"),
@@ -91,7 +91,7 @@ class Planner:
             task=_task_component(task, held_out) if task else None,
             frames=frames,
             aspect_error=parts["aspect"].option("error") if "aspect" in parts else None,
-            loss=_component(loss) if loss else None,
+            loss=component_of(loss) if loss else None,
             init=source.digest if source else None,
             freeze=request.freeze,
         )
@@ -226,21 +226,9 @@ def _shaping(dataset: Dataset, parts: dict[str, Spec], loss: Spec | None, classe
     return found
 
 
-def _component(spec: Spec, defaults: bool = True) -> Component:
-    """An option that JSON cannot hold, such as a path, is kept as typed. A default of that kind is left
-    out: the plugin's source digest covers it."""
-    options = {
-        key: value for key, value in option_defaults(spec.entry).items() if defaults and _is_plain(value)
-    }
-    options |= {key: value if _is_plain(value) else spec.typed[key] for key, value in spec.options.items()}
-    return Component(
-        name=spec.entry.name, options=options, revision=spec.entry.revision, source=spec.entry.source
-    )
-
-
 def _task_component(task: Spec, held_out: list[str]) -> Component:
     """With its classes in the data's order and spelling, so that B+A and a+b are one task."""
-    component = _component(task)
+    component = component_of(task)
     for key in component.options.keys() & {"unknown", "novel"} if task.entry.owner == BUILT_IN else ():
         component.options[key] = "+".join(held_out)
     return component
@@ -250,7 +238,3 @@ def _without_epochs(protocol: Component) -> Component:
     """The settings hold them, so that --epochs 5 and quick:epochs=5 are one run."""
     protocol.options.pop("epochs", None)
     return protocol
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value))

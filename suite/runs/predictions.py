@@ -1,7 +1,7 @@
 """A run's answers on its test rows, and their one table."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,7 +40,7 @@ class Predictions:
         columns["probability"] = self.probability.astype("<f4")
         columns |= {_SHARE + name: np.asarray(values, "<f8") for name, values in self.shares.items()}
         columns |= {} if self.novelty is None else {"novelty": self.novelty.astype("<f4")}
-        return np.rec.fromarrays([*columns.values()], [(k, x.dtype, x.shape[1:]) for k, x in columns.items()])
+        return _as_table(columns)
 
     @classmethod
     def from_table(cls, table: NDArray[np.void]) -> "Predictions":
@@ -49,6 +49,20 @@ class Predictions:
         index, label, view, probability = (table[name] for name in _ALWAYS)
         return cls(index, label, view, probability, shares, table["novelty"] if "novelty" in names else None)
 
+    def compact(self) -> dict[str, NDArray[Any]]:
+        """The table's columns, with each sample's predicted class in place of its probabilities."""
+        table = self.table()
+        kept = {name: table[name] for name in table.dtype.names or () if name != "probability"}
+        return kept | {"predicted": self.predicted.astype("<i4")}
+
+    @classmethod
+    def from_compact(cls, columns: Mapping[str, NDArray[Any]], classes: int) -> "Predictions":
+        """The predicted class gets a probability of 1."""
+        whole = dict(columns) | {
+            "probability": (columns["predicted"][:, None] == np.arange(classes)).astype("<f4")
+        }
+        return cls.from_table(_as_table(whole))
+
     @classmethod
     def pooled(cls, folds: Sequence["Predictions"]) -> "Predictions":
         """Each fold numbers its views for itself."""
@@ -56,3 +70,7 @@ class Predictions:
         firsts = np.cumsum([0, *(fold.view.max() + 1 for fold in folds[:-1])])
         table["view"] += np.repeat(firsts, [len(fold.view) for fold in folds]).astype(np.int32)
         return cls.from_table(table)
+
+
+def _as_table(columns: Mapping[str, NDArray[Any]]) -> NDArray[np.void]:
+    return np.rec.fromarrays([*columns.values()], [(k, x.dtype, x.shape[1:]) for k, x in columns.items()])

@@ -10,6 +10,7 @@ from suite.measure.figures import Cost, Interval, Part, Stress
 from zoo.specs import format_spec
 
 FORMAT = 2
+SHIPPED = "pretrained"  # what `--init` calls the weights that come with an encoder
 
 
 class ModelSpecs(Part):
@@ -144,7 +145,7 @@ class Trial(Part):
 
 
 class Variant(Part):
-    """The options that change the model or its task, as typed. `init` is a run's id."""
+    """The options that change the model or its task, as typed. `init` is an id, or `SHIPPED`."""
 
     task: str | None = None
     temporal: str | None = None
@@ -166,6 +167,8 @@ class Variant(Part):
             if (value := getattr(self, key))
         ]
         start = [f"{'frozen' if self.freeze else 'fine-tuned'} from {self.init[:10]}"] if self.init else []
+        if self.init == SHIPPED:
+            start = [SHIPPED, *["frozen"] * self.freeze]
         return ", ".join([str(model), *words, *start])
 
 

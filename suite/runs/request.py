@@ -52,7 +52,13 @@ class Request:
     loss: str | None = _option(
         "variant", str, None, "In place of cross-entropy: see `zoo list loss`.", "SPEC"
     )
-    init: str | None = _option("variant", str, None, "Start the encoders from a stored run.", "RUN")
+    init: str | None = _option(
+        "variant",
+        str,
+        None,
+        "Start the encoders from pretrained, or from a stored run or pretraining.",
+        "RUN",
+    )
     freeze: bool = _option("variant", bool, False, "Train only what follows the encoders of --init.")
     protocol: str = _option("source", str, "quick", "How to train: see `zoo list protocol`.", "SPEC")
     epochs: int | None = _option("protocol", int, None, "In place of the protocol's number.")
@@ -93,7 +99,10 @@ class Request:
             require(fine, f"{flag(name)} must be 1 or more, not {value}.")
         require((self.trials or 0) <= MAX_TRIALS, f"--trials is at most {MAX_TRIALS:,}, not {self.trials}.")
         require(self.trials or not self.search, "--search says what --trials tries: add --trials N.")
-        require(self.init or not self.freeze, "--freeze keeps the weights of --init: add --init RUN.")
+        require(
+            self.init or not self.freeze,
+            "--freeze keeps the weights of --init: add --init pretrained, or --init RUN.",
+        )
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Request) if each.metadata}

@@ -8,12 +8,12 @@ from suite.data.loading import DataSource, load_dataset
 from suite.data.splits import Split, Splitter
 from suite.data.views import Index
 from suite.runs.locations import remember_location
-from suite.runs.records import Component
 from suite.runs.request import Request
 from suite.runs.store import Store
 from suite.runs.transfer import MODALITIES, Source, seen_by, source_of
 from suite.runtime.progress import console
 from zoo.errors import require
+from zoo.specs import Spec
 
 
 class Sources:
@@ -47,15 +47,12 @@ class Sources:
                 console.print(f"{dataset.name}, split {folds[0].name}: {folds[0].findings}", soft_wrap=True)
         return self._folds[key]
 
-    def start(self, request: Request, components: dict[str, Component]) -> tuple[Source, Index]:
+    def start(self, request: Request, parts: dict[str, Spec]) -> tuple[Source, Index]:
         """What `--init` names, and the rows of the request's data that it has seen."""
         named: Any = request.init
         named = named["id"] if isinstance(named, dict) else named
-        require(
-            named != "pretrained", "No pretrained weights come with this model. Give --init a stored run."
-        )
-        key = (named, repr([components.get(kind) for kind in MODALITIES]), request.data, request.independent)
+        key = (named, *(str(parts.get(kind)) for kind in MODALITIES), request.data, request.independent)
         if key not in self._starts:
-            source = source_of(self.store.locate(named), components)
+            source = source_of(named, parts, self.store)
             self._starts[key] = source, seen_by(source, self.data(request)[0], request.independent)
         return self._starts[key]

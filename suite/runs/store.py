@@ -7,6 +7,8 @@ import json
 import os
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -28,8 +30,9 @@ from suite.runtime.presence import present, running, suspended
 from suite.runtime.progress import console
 from zoo.errors import ZooError, require
 
-PREDICTIONS, WEIGHTS = "predictions.npy", "weights.safetensors"
+PREDICTIONS, COMPACT, WEIGHTS = "predictions.npy", "predictions.npz", "weights.safetensors"
 SEEN, SKETCHES, INHERITED = "seen.bin", "sketches.npy", "inherited.npz"
+_NOT_A_ZIP = (KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
 
@@ -90,18 +93,15 @@ class Run:
         return Run(self.folder, self.record.model_copy(update=changes))
 
     def predictions(self) -> Predictions:
-        path, classes = self.folder / PREDICTIONS, len(self.record.classes)
+        path, classes = self._predictions_file, len(self.record.classes)
         try:
-            content = path.read_bytes()
-            start = content.index(b"\n", 10) + 1
-            table = np.frombuffer(content, _row_type(content[:start]), offset=start)
-            found = Predictions.from_table(table)
+            found = _read_predictions(path, classes)
             least = -1 if self.record.task else 0
             if not (
                 found.label.min() >= least and 0 <= found.label.max() < classes == found.probability.shape[1]
             ):
                 raise ValueError("it has other classes than its record")
-        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError) as error:
+        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError, *_NOT_A_ZIP) as error:
             raise Unreadable(f"{path} is missing or damaged: {error}") from None
         known = found.known
         if (
@@ -115,6 +115,16 @@ class Run:
                 f"{self.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree."
             )
         return found
+
+    @property
+    def _predictions_file(self) -> Path:
+        whole, compact = self.folder / PREDICTIONS, self.folder / COMPACT
+        return compact if not whole.exists() and compact.exists() else whole
+
+    def compact(self) -> None:
+        """Keep each test row's predicted class and drop its probabilities, as for publishing."""
+        _write_predictions(self.folder / COMPACT, self.predictions())
+        (self.folder / PREDICTIONS).unlink(missing_ok=True)
 
     def weights(self) -> bytes:
         path, retrain = self.folder / WEIGHTS, f"To train it again: {bench_command([self.record])} --force"
@@ -171,8 +181,7 @@ class Run:
             "guard": guard,
         }
         run = self.amend(lambda record: record.model_copy(update=changes))
-        with atomic_file(self.folder / PREDICTIONS) as scratch:  # last, so that a kill leaves it to do again
-            scratch.write_bytes(_as_npy(test.table()))
+        _write_predictions(self._predictions_file, test)  # last, so that a kill leaves it to do again
         return run
 
 
@@ -261,8 +270,6 @@ class Store:
         return self.folder / f".{run_id}.checkpoint{part and '-'}{part}"
 
     def save(self, outcome: Outcome) -> Run:
-        """Publish a run with one rename, in place of any with its id."""
-        run_id = outcome.record.id
         files = {
             WEIGHTS: outcome.weights,
             SEEN: outcome.seen,
@@ -271,6 +278,10 @@ class Store:
             **({INHERITED: outcome.inherited} if outcome.inherited else {}),
             RECORD: _serialise(outcome.record),
         }
+        return Run(self.publish(outcome.record.id, files), outcome.record)
+
+    def publish(self, run_id: str, files: dict[str, bytes]) -> Path:
+        """Make a folder appear with one rename, in place of any with its id."""
         final, scratch = self.folder / run_id, self.folder / f".{run_id}.partial-{uuid.uuid4().hex}"
         replaced = scratch.with_name(f"{scratch.name}-replaced")
         try:
@@ -289,7 +300,7 @@ class Store:
             for leftover in self.folder.glob(f".{run_id}.partial-*"):
                 shutil.rmtree(leftover, ignore_errors=True)
         self.drop_checkpoint(run_id)
-        return Run(final, outcome.record)
+        return final
 
     def _run_folders(self) -> list[Path]:
         """The shallowest first. Of several copies of a run, every command takes the first."""
@@ -308,6 +319,22 @@ def report_if_different(taken: Run, other: Run) -> None:
     ):
         a, b = (f"{run.folder} ({run.record.metrics.accuracy:.1%})" for run in (taken, other))
         console.print(f"Two copies of run {taken.record.id} differ: {a} is used, not {b}.", soft_wrap=True)
+
+
+def _read_predictions(path: Path, classes: int) -> Predictions:
+    content = path.read_bytes()
+    if path.name == COMPACT:
+        return Predictions.from_compact(np.load(io.BytesIO(content), allow_pickle=False), classes)
+    start = content.index(b"\n", 10) + 1
+    return Predictions.from_table(np.frombuffer(content, _row_type(content[:start]), offset=start))
+
+
+def _write_predictions(path: Path, test: Predictions) -> None:
+    with atomic_file(path) as scratch, scratch.open("wb") as file:
+        if path.name == COMPACT:
+            np.savez_compressed(file, allow_pickle=False, **test.compact())
+        else:
+            np.save(file, test.table())
 
 
 @functools.lru_cache(64)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from suite.data.loading import is_registered
+from suite.runs.records import SHIPPED
 from suite.runs.request import OPTIONS, Request, seed_range
 from suite.runtime.files import Location
 from suite.studies.presets import PRESETS, presets
@@ -115,6 +116,6 @@ def _checked(key: str, value: Any, kind: type, where: str) -> Any:
 
 def _located(data: str | None, folder: Path) -> str | None:
     """A path in a suite file starts at the file's folder or, if nothing is there, at the current one."""
-    if data is None or is_registered(data) or not (folder / data).exists():
+    if data in (None, SHIPPED) or is_registered(data) or not (path := folder / str(data)).exists():
         return data
-    return str((folder / data).absolute())
+    return str(path.absolute())

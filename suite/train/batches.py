@@ -1,6 +1,7 @@
 """Feeds a model: plain batches for scoring, shuffled and augmented ones for training."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy as shallow_copy
 from functools import partial
 from typing import Any
 
@@ -64,6 +65,11 @@ class Rows:
             .to(self.device)
             for key, array in self.arrays.items()
         }
+
+    def only(self, places: Tensor) -> "Rows":
+        fewer = shallow_copy(self)
+        fewer.index = self.index[places]
+        return fewer
 
     def chunks(self) -> Iterator[slice]:
         """Slices of a size that suits inference."""

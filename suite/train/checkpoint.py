@@ -72,7 +72,7 @@ class Checkpoint:
             part, _, key = name.partition("/")
             parts.setdefault(part, {})[key] = tensor.clone()
         state.model.load_state_dict(parts.pop("model"))
-        state.history, state.best = History(**history), parts.pop("best")
+        state.history, state.best = History(**history), parts.pop("best", {})
         moments = {int(number): held for number, held in parts.items()}
         state.optimizer.load_state_dict({"state": moments, "param_groups": groups})
         state.schedule.load_state_dict(schedule)

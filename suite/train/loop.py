@@ -16,12 +16,14 @@ from suite.runtime.idle import busy
 from suite.runtime.seeding import seeded
 from suite.train.batches import Epochs, Labelled, Rows
 from suite.train.checkpoint import Checkpoint, History, State
+from suite.train.first_fit import MOST_ROWS, fit_readout
 from suite.train.graphed_step import GraphedStep
 from suite.train.losses import balancing_weights
 from suite.train.optimizers import make_optimizer, make_schedule
 from suite.train.protocols import Protocol
 from suite.train.step import Step
 from zoo.contracts import Adapts, WeighsClasses, has_hook
+from zoo.layers import Readout
 from zoo.model import Classifier
 from zoo.ops.dispatch import is_plain
 
@@ -68,6 +70,8 @@ def train(
     _adapt_input(model, training[0])
     if model.is_classical:
         return _fit(model, (training[0].noisy(protocol.snr), training[1]), seed)
+    if model.settled and isinstance(model.head, Readout) and not model.frames:
+        _fit_head(model, model.head, training[0].noisy(protocol.snr), training[1])
     epochs, held_out = Epochs(*training, protocol, seed, model.input), validation[0].noisy(protocol.snr)
     optimizer = make_optimizer(model, protocol)
     state = State(model, optimizer, make_schedule(optimizer, protocol, len(epochs.sizes)))
@@ -134,6 +138,13 @@ def _adapt_input(model: Classifier, rows: Rows) -> None:
         some = rows.take(slice(None, None, -(-rows.index.numel() // _ADAPTED_TO)))
         for key in some.keys() - {"aspect"}:
             model.input(key, some[key].flatten(0, rows.index.dim() - 1), adapting=True)
+
+
+def _fit_head(model: Classifier, head: Readout, rows: Rows, label: Tensor) -> None:
+    """A norm that is still as it was made passes on the pooled tokens."""
+    some = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))[:MOST_ROWS]
+    fit_readout(head, features_of(model, rows.only(some))[0], label[some])
+    model.settled += ("head",)
 
 
 def _fit(model: Classifier, training: Labelled, seed: int) -> History:

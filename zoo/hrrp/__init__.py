@@ -146,6 +146,13 @@ register(
 )
 register(
     "hrrp",
+    "hrrp-base",
+    "zoo.hrrp.hrrp_base:HrrpBase",
+    summary="A residual CNN beside a dense branch, for any length and channels, with pretrained weights",
+    paper="this project",
+)
+register(
+    "hrrp",
     "echo-net",
     "zoo.hrrp.echo_net:EchoNet",
     summary="A small CNN on the profile and its logarithm, beside a dense branch",

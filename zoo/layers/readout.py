@@ -18,4 +18,8 @@ class Readout(nn.Module):
         self.norm, self.linear = nn.BatchNorm1d(2 * dim), nn.Linear(2 * dim, num_classes)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.linear(self.norm(torch.cat([tokens.mean(1), ops.group_max(tokens)], dim=1)))
+        return self.linear(self.norm(self.pooled(tokens)))
+
+    @staticmethod
+    def pooled(tokens: Tensor) -> Tensor:
+        return torch.cat([tokens.mean(1), ops.group_max(tokens)], dim=1)

@@ -1,0 +1,1 @@
+"""Training an HRRP encoder without labels: `batches` feed the `objective` in the `loop`."""
