@@ -1,8 +1,9 @@
-"""The pictures in the two READMEs."""
+"""The pictures in the READMEs and the model card."""
 
 import numpy as np
 
 from results.claims import FLAGSHIP
+from results.few_labels import DATASETS, SHOTS, curve
 from results.tables import ENTRY, HEADLINE, HERE, SPLITS, Row, find, stress_of
 from suite.report.figures import drawing
 
@@ -30,6 +31,28 @@ def accuracy_by_split(rows: list[Row]) -> None:
         axes.axhline(100 / 3, color="0.4", linestyle=":", label="chance")
         axes.set(ylabel="Test accuracy on pec3, %", xlabel="Split: wider blocks leave wider aspects unseen")
         figure.legend(loc="outside right center", frameon=False, fontsize=8)
+
+
+def accuracy_by_labels(rows: list[Row]) -> None:
+    """Means of the seeds, in bands of their standard deviation."""
+    with drawing(HERE / "labels.png", (7.2, 3.0), overwrite=True) as figure:
+        for axes, data in zip(figure.subplots(1, len(DATASETS)), DATASETS, strict=True):
+            for pretrained, label in (
+                (True, "hrrp-base, pretrained"),
+                (False, "the best of five from scratch"),
+            ):
+                found = curve(rows, data, pretrained)
+                mean, spread = (
+                    100 * np.array([row[key]["accuracy"] for row in found.values()])
+                    for key in ("metrics", "spread")
+                )
+                axes.plot([*found], mean, "o-", markersize=4, label=label)
+                axes.fill_between([*found], mean - spread, mean + spread, alpha=0.2, linewidth=0)
+            axes.set(title=data, xlabel="Labels a class", xscale="log")
+            axes.set_xticks(ticks := (*SHOTS, 2 * SHOTS[-1]), map(str, ticks))
+            axes.minorticks_off()
+        figure.supylabel("Test accuracy, %", size=9)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
 
 
 def stress_curves(rows: list[Row]) -> None:

@@ -1,4 +1,4 @@
-"""The tables in the two READMEs."""
+"""The tables in the two READMEs and the model card."""
 
 import re
 from pathlib import Path
@@ -6,14 +6,18 @@ from statistics import fmean
 from typing import Any
 
 from results.claims import FLAGSHIP
+from results.few_labels import DATASETS, PRETRAINED, SHOTS, curve, mean_of
 from suite.measure.figures import Stress
 from suite.report.columns import count_text, percent
+from suite.runs.reproduce import request_of
+from suite.runs.request import Request
 from suite.runs.store import Run, Store
 from suite.studies.grid import read_grid
 from zoo.specs import format_spec
 
 HERE = Path(__file__).parent
 RUNS = HERE / "runs"
+PAGES = (HERE / "README.md", HERE.parent / "README.md", HERE.parent / "docs/hrrp-base.md")
 SPLITS = ("angle:9", "angle:90", "angle:180")
 ENTRY = "echo-net + pair-net + experts"
 HEADLINE = [
@@ -120,38 +124,76 @@ def sats(rows: list[Row]) -> str:
     lines = [
         [f"`{row['name']}`", score(row), " to ".join(map(percent, row["intervals"]["accuracy"]))]
         for row in rows
-        if row["data"] == "sats12"
+        if row["data"] == "sats12" and not row["overrides"]
     ]
     return table(["model", "accuracy %", "95% interval"], lines)
 
 
+def few_labels(rows: list[Row]) -> str:
+    lines = []
+    for data in DATASETS:
+        ours, theirs = curve(rows, data, pretrained=True), curve(rows, data, pretrained=False)
+        lines += [
+            [f"`{data}`", str(n), score(ours[n]), score(theirs[2 * n]), f"`{theirs[2 * n]['name']}`"]
+            for n in SHOTS
+        ]
+    return table(["data", "N", "pretrained, N labels", "from scratch, 2N labels", "that model"], lines)
+
+
+def halving(rows: list[Row]) -> str:
+    """The means over the datasets."""
+    means = [(mean_of(rows, n, pretrained=True), mean_of(rows, 2 * n, pretrained=False)) for n in SHOTS]
+    means.append(tuple(map(fmean, zip(*means, strict=True))))
+    lines = [[str(n), *map(percent, pair)] for n, pair in zip((*SHOTS, "mean"), means, strict=True)]
+    return table(["N", "pretrained, N labels", "from scratch, 2N labels"], lines)
+
+
+def all_labels(rows: list[Row]) -> str:
+    lines = [
+        [
+            f"`{data}`",
+            *(score(*find(rows, data, name, "quick", (split,))) for name in (PRETRAINED, "hrrp-base")),
+        ]
+        for data, split in DATASETS.items()
+    ]
+    return table(["all labels", "pretrained", "from scratch"], lines)
+
+
 def coverage(rows: list[Row]) -> str:
     """How many of each suite's runs are published."""
-    stored = {
-        (record.data, record.split, record.protocol_label, str(record.model), record.seed)
-        for record in (run.record for run in Store(RUNS).runs()[0])
-    }
+    stored = {_key(request_of(run.record)) for run in Store(RUNS).runs()[0]}
     lines = []
     for name in ["best", *sorted((HERE / "suites").glob("*.toml"))]:
         grid = read_grid(name)
-        wanted = {
-            (
-                Path(str(r.data)).stem,
-                r.split or "given",
-                r.protocol,
-                " + ".join(filter(None, (r.hrrp, r.pc, r.fuse))),
-                r.seed,
-            )
-            for r in grid.requests
-        }
+        wanted = set(map(_key, grid.requests))
         label = f"[{name.name}](suites/{name.name})" if isinstance(name, Path) else f"the preset `{name}`"
         lines.append([label, grid.title, f"{len(wanted & stored)} of {len(wanted)}"])
     return table(["suite", "what", "runs published"], lines, text_columns=2)
 
 
+def _key(request: Request) -> tuple[Any, ...]:
+    """What tells published runs apart, without their data at hand."""
+    named = (
+        getattr(request, key) for key in ("hrrp", "pc", "fuse", "protocol", "epochs", "shots", "init", "seed")
+    )
+    return Path(str(request.data)).stem, request.split or "given", *named
+
+
 def fill(page: Path, rows: list[Row]) -> None:
     """Replace what stands between <!-- NAME --> and <!-- end --> by that table."""
-    makers = (headline, flagship, ships, recall, missing_modality, mstar, sats, coverage)
+    makers = (
+        few_labels,
+        halving,
+        all_labels,
+        headline,
+        flagship,
+        ships,
+        recall,
+        missing_modality,
+        mstar,
+        sats,
+        coverage,
+    )
     tables = {each.__name__: each for each in makers}
     page.write_text(
         re.sub(

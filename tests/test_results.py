@@ -37,7 +37,7 @@ def test_the_pec3_runs_are_those_that_todays_code_would_make(rows):
     assert published and published <= planned
 
 
-@pytest.mark.parametrize("page", [tables.HERE / "README.md", tables.HERE.parent / "README.md"])
+@pytest.mark.parametrize("page", tables.PAGES)
 def test_the_tables_are_current(page, rows, tmp_path):
     tables.fill(copy := shutil.copy(page, tmp_path / "page.md"), rows)
     assert copy.read_text("utf-8") == page.read_text("utf-8"), "Run python -m results.publish"

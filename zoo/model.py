@@ -375,7 +375,7 @@ def create_model(
 
 def pretrained_encoders(parts: dict[str, Spec]) -> dict[str, Path]:
     """The file of each encoder that comes with weights. It is an error if none does."""
-    encoders = {kind: parts[kind] for kind in ("hrrp", "pc") if kind in parts}
+    encoders = {kind: spec for kind, spec in parts.items() if kind in ("hrrp", "pc")}
     files = {kind: file for kind, spec in encoders.items() if (file := weights_file(spec.entry.load()))}
     if not files:
         raise none_come_with(*encoders.values())

@@ -69,10 +69,8 @@ def planes_of(x: Tensor) -> Tensor:
     channels, cells = x.shape[1:]
     logarithms = torch.log1p(DYNAMIC_RANGE * x.abs()) / math.log1p(DYNAMIC_RANGE)
     level = logarithms.mean(1, keepdim=True)
-    waves = [
-        [math.cos(math.pi * k * (c + 0.5) / channels) * (k < channels) / channels for c in range(channels)]
-        for k in range(1, 1 + CONTRASTS)
-    ]
-    contrasts, spread = x.new_tensor(waves) @ logarithms, (logarithms - level).abs().mean(1, keepdim=True)
+    order, channel = (torch.arange(n, dtype=x.dtype, device=x.device) for n in (1 + CONTRASTS, channels))
+    waves = (order[1:, None] * (channel + 0.5) * (math.pi / channels)).cos() * (order[1:, None] < channels)
+    contrasts, spread = (waves / channels) @ logarithms, (logarithms - level).abs().mean(1, keepdim=True)
     place = torch.linspace(-0.5, 0.5, cells, dtype=x.dtype, device=x.device).expand_as(level)
     return torch.cat([2 * x.mean(1, keepdim=True), 2 * level, 4 * contrasts, 4 * spread, place], 1)

@@ -32,7 +32,8 @@ def solve_family(seed: int, number: int) -> Arrays:
         extent = np.ptp(np.concatenate([part.vertices for part in parts]), axis=0).max()
         scale = size * random.uniform(0.85, 1) / extent
         target = Target(surface_of([(part.vertices, part.faces) for part in parts], scale), frequencies)
-        polar = np.degrees(np.arccos(random.uniform(*np.cos(np.radians(theta)), (PAIRS, 1))))
+        top, bottom = np.cos(np.radians(theta))
+        polar = np.degrees(np.arccos(random.uniform(top, bottom, (PAIRS, 1))))
         turns = random.normal(0, np.degrees(0.7 / (size * band)), (2, PAIRS, 2))
         axes = radar_axes(polar + turns[0], random.uniform(0, 360, (PAIRS, 1)) + turns[1])
         for view in np.ndindex(PAIRS, 2):

@@ -34,8 +34,8 @@ class Batches:
     def at(self, *place: int) -> Tensor:
         """Scaled profiles (2·VIEWS, channels, cells). Rows 2n and 2n + 1 are a pair."""
         draw = Draw(self.seed, *place)
-        shape = self.shape or tuple(sizes[draw.below(len(sizes))] for sizes in (_CHANNELS, _CELLS))
-        parts = [episode(self.solved, TARGETS, PAIRS, *shape, draw) for _ in range(self.simulated)]
+        channels, cells = self.shape or (sizes[draw.below(len(sizes))] for sizes in (_CHANNELS, _CELLS))
+        parts = [episode(self.solved, TARGETS, PAIRS, channels, cells, draw) for _ in range(self.simulated)]
         if self.own is not None:
             rows = draw.some_of(max(len(self.own), VIEWS // 2), VIEWS // 2) % len(self.own)
             profiles = scale_profiles(self.own.take(rows.repeat_interleave(2))["hrrp"])

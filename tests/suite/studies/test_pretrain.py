@@ -121,3 +121,14 @@ def test_the_training_side_is_fair_to_pretrain_on(data_file, tiny):
 def test_mistakes(options, message, here, command):
     done = command(f"pretrain {options}")
     assert done.code == 2 and message in done.err
+
+
+@pytest.mark.cuda
+def test_a_gpu_pretrains_and_fine_tunes_as_a_cpu_does(here, echoes):
+    folders = [
+        suite.pretrain(steps=3, families=0, device=device, results=device) for device in ("cpu", "cuda")
+    ]
+    losses = [json.loads((folder / "pretraining.json").read_text())["train_loss"] for folder in folders]
+    np.testing.assert_allclose(*losses, rtol=0.02)
+    (record,) = suite.bench("hrrp-base", init="pretrained", data=echoes(), epochs=20, device="cuda")
+    assert record["metrics"]["accuracy"] > 0.9

@@ -33,8 +33,8 @@ def as_if_trained(**parts):
         for norm in model.modules():
             if isinstance(norm, nn.modules.batchnorm._BatchNorm):
                 norm.momentum = 1.0
-                norm.weight.normal_()
-                norm.bias.normal_(0, 0.3)
+                for values, spread in zip(norm.parameters(), (1, 0.3), strict=False):
+                    values.normal_(0, spread)
         model(**sample(16))
     return model.eval()
 
