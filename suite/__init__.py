@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from suite.measure.cost import profile as profile
     from suite.plugin.check import check_plugin as check_plugin
     from suite.report.compare import compare as compare
+    from suite.report.packs import pack as pack
     from suite.report.rows import leaderboard as leaderboard
     from suite.report.run_figures import plot as plot
+    from suite.report.verifying import verify as verify
     from suite.runs.predictions import Predictions as Predictions
     from suite.runs.tasks.task import Task as Task
     from suite.runs.tasks.task import Tested as Tested
@@ -53,6 +55,7 @@ _HOMES = {
     "leaderboard": "report.rows",
     "load_dataset": "data.loading",
     "load_model": "runs.trained",
+    "pack": "report.packs",
     "plot": "report.run_figures",
     "predict": "deploy.inference",
     "pretrain": "studies.pretrain",
@@ -60,6 +63,7 @@ _HOMES = {
     "run": "studies.run",
     "save_dataset": "data.npz",
     "stress": "deploy.stress",
+    "verify": "report.verifying",
 }
 __all__ = list(_HOMES)
 

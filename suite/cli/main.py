@@ -16,6 +16,7 @@ from suite.cli import (
     importing,
     leaderboard,
     listing,
+    packs,
     plugin,
     pretrain,
     profile,
@@ -40,6 +41,8 @@ app.command()(profile.profile)
 app.command()(run.run)
 app.command()(leaderboard.leaderboard)
 app.command()(compare.compare)
+app.command()(packs.pack)
+app.command()(packs.verify)
 app.command()(analyse.stress)
 app.command()(analyse.plot)
 app.command()(deploy.predict)

@@ -60,7 +60,8 @@ def scored_runs(runs: Iterable[Run]) -> list[Scored]:
     exams: dict[bytes, Exam] = {}
     for run in runs:
         if earlier := found.get(run.record.id):
-            earlier.record.costs = run.record.costs | earlier.record.costs
+            if run.record.self_reported == earlier.record.self_reported:
+                earlier.record.costs = run.record.costs | earlier.record.costs
             if earlier.record.weights_sha256 == run.record.weights_sha256:
                 earlier.record.stress = earlier.record.stress or run.record.stress
             report_if_different(taken[run.record.id], run)
@@ -146,6 +147,7 @@ def _scored(run: Run, exams: dict[bytes, Exam]) -> Scored:
         raise Unreadable(f"{run.folder / RECORD} is damaged, or its {PREDICTIONS} is: they do not agree.")
     setting, code = _keys(record.config.model_dump_json(exclude={"fold"}))
     specs = spec_key(record.model.hrrp, record.model.pc, record.model.fuse)
+    specs += " self-reported" * record.self_reported  # so that such seeds never join a row of ours
     kept = every if every.shares or record.fold else None
     return Scored(record, _exam(test, exams), predicted, f"{setting} {classes}", f"{code} {specs}", kept)
 

@@ -143,6 +143,8 @@ def score_notes(boards: Sequence[Board]) -> list[str]:
             row.tied_with_best is None for row in others
         ),
         f"{IMPROVING} still improving at its last epoch.": any(row.still_improving for row in rows),
+        "A self-reported row was trained elsewhere. Its scores were checked against its predictions; "
+        "its training and its costs were not.": any(row.self_reported for row in rows),
         "A hash after a name tells apart versions of its code, data or protocol.": any(
             re.search(r" \[[0-9a-f]{6}]$", name) for name in names
         ),

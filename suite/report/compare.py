@@ -18,8 +18,8 @@ def compare(a: RunReference, b: RunReference, results: Location = DEFAULT_RESULT
     store = Store(results)
     named = [store.locate(reference) for reference in (a, b)]
     with collector_paused():
-        stored = _stored(store, named)
-    first, second = (_seeds(run, stored) for run in named)
+        stored = stored_beside(store, named)
+    first, second = (seeds_of(run, stored) for run in named)
     _check_comparable(first[0], second[0])
     shares, view = standing(first)
     found = paired_test(shares, standing(second)[0], view)
@@ -72,7 +72,7 @@ def verdict(found: dict[str, Any]) -> list[str]:
     ]
 
 
-def _stored(store: Store, named: list[Run]) -> list[Run]:
+def stored_beside(store: Store, named: list[Run]) -> list[Run]:
     runs = read_runs(store.folder) if store.folder.is_dir() else []
     for parent in sorted({run.folder.resolve().parent for run in named}):
         if not parent.is_relative_to(store.folder.resolve()):
@@ -84,7 +84,7 @@ def _stored(store: Store, named: list[Run]) -> list[Run]:
     return runs
 
 
-def _seeds(run: Run, stored: list[Run]) -> list[Scored]:
+def seeds_of(run: Run, stored: list[Run]) -> list[Scored]:
     config = run.record.config.model_copy(update={"fold": None})
     others = (other for other in stored if other.record.config.model_copy(update={"fold": None}) == config)
     alike = scored_runs([run, *others])

@@ -1,6 +1,7 @@
 """The papers' own figures, set beside ours. They come from other data, so they are never ranked."""
 
 import tomllib
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -50,6 +51,16 @@ def papers_for(pivots: list[Pivot]) -> list[Paper]:
     stored = tomllib.loads(files("suite.report").joinpath("papers.toml").read_text("utf-8"))
     papers = [Paper(**paper) for paper in stored["paper"]]
     return [paper for paper in papers if any(map(paper.relates_to, pivots))] or papers
+
+
+@cache
+def names_in_papers() -> dict[str, list[str]]:
+    """What the papers call each model, by its `spec_key`."""
+    found: dict[str, list[str]] = {}
+    for figure in (figure for paper in papers_for([]) for figure in paper.figures):
+        names = found.setdefault(_key(figure)[0], [])
+        names += [figure.name] * (figure.name not in names)
+    return found
 
 
 def paper_tables(pivots: list[Pivot]) -> list[Table]:
@@ -114,7 +125,7 @@ def _shares(figure: Figure, place: int) -> dict[str, float]:
 
 def _our_rows(pivot: Pivot) -> dict[tuple[str, str], Row]:
     rows = (row for board in reversed(pivot.boards) for row in reversed(board.rows))
-    return {_key(row): row for row in rows if not (row.input or row.loss or row.init)}
+    return {_key(row): row for row in rows if not (row.input or row.loss or row.init or row.self_reported)}
 
 
 def _key(entry: Row | Figure) -> tuple[str, str]:

@@ -66,6 +66,7 @@ class Row(BaseModel):
     class_recall: list[float | None]
     confusion: list[list[int]]  # summed over seeds
     still_improving: bool
+    self_reported: bool
     robustness: float | None
     stressed_runs: list[str]  # those that `robustness` is the mean of
     cost: Cost
@@ -302,6 +303,7 @@ def _row(
         class_recall=class_recall(confusion),
         confusion=confusion.tolist(),
         still_improving=any(record.training.still_improving for record in records),
+        self_reported=first.self_reported,
         robustness=sum(stressed.values()) / len(stressed) if stressed else None,
         stressed_runs=list(stressed),
         cost=costs[(len(costs) - 1) // 2] if costs else first.cost.untimed(),  # the median of the seeds'

@@ -42,8 +42,7 @@ class Plan:
 
     @cached_property
     def id(self) -> str:
-        described = json.dumps([self.config.model_dump(mode="json"), self.request.seed], sort_keys=True)
-        return hashlib.sha256(described.encode()).hexdigest()[:16]
+        return run_id(self.config, self.request.seed)
 
     @property
     def model_specs(self) -> ModelSpecs:
@@ -84,6 +83,11 @@ class Plan:
             for rows in (self.split.train, self.split.val)
         )
         return training, validation
+
+
+def run_id(config: Config, seed: int) -> str:
+    described = json.dumps([config.model_dump(mode="json"), seed], sort_keys=True)
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
 def refreshed(run: Run, plan: Plan) -> Run:

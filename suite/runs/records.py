@@ -206,10 +206,11 @@ class Record(Variant):
     trials: list[Trial] | None = None
     best_trial: int | None = None
     tuned: Config | None = Field(None, exclude_if=operator.not_)  # that of the best trial
+    self_reported: bool = Field(False, exclude_if=operator.not_)  # it came in a pack
 
     @property
     def name(self) -> str:
-        return self.named(self.model)
+        return self.named(self.model) + " (self-reported)" * self.self_reported
 
     @property
     def built(self) -> Config:

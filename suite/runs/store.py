@@ -166,7 +166,7 @@ class Run:
         with _lock(self.folder.parent, f"{self.record.id}-record"):
             record = change(Run.open(self.folder).record)
             with atomic_file(self.folder / RECORD) as scratch:
-                scratch.write_bytes(_serialise(record))
+                scratch.write_bytes(as_json(record))
         return Run(self.folder, record)
 
     def with_views(self, view: NDArray[np.int64], guard: Guard) -> "Run":
@@ -276,7 +276,7 @@ class Store:
             SKETCHES: _as_npy(outcome.sketches),
             PREDICTIONS: _as_npy(outcome.predictions.table()),
             **({INHERITED: outcome.inherited} if outcome.inherited else {}),
-            RECORD: _serialise(outcome.record),
+            RECORD: as_json(outcome.record),
         }
         return Run(self.publish(outcome.record.id, files), outcome.record)
 
@@ -330,11 +330,13 @@ def _read_predictions(path: Path, classes: int) -> Predictions:
 
 
 def _write_predictions(path: Path, test: Predictions) -> None:
-    with atomic_file(path) as scratch, scratch.open("wb") as file:
-        if path.name == COMPACT:
-            np.savez_compressed(file, allow_pickle=False, **test.compact())
-        else:
-            np.save(file, test.table())
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(as_compact(test) if path.name == COMPACT else _as_npy(test.table()))
+
+
+def as_compact(test: Predictions) -> bytes:
+    np.savez_compressed(file := io.BytesIO(), allow_pickle=False, **test.compact())
+    return file.getvalue()
 
 
 @functools.lru_cache(64)
@@ -350,7 +352,7 @@ def _as_npy(table: NDArray[np.void] | None) -> bytes:
     return file.getvalue()
 
 
-def _serialise(record: Record) -> bytes:
+def as_json(record: Record) -> bytes:
     return json.dumps(record.model_dump(mode="json"), ensure_ascii=False).encode() + b"\n"
 
 

@@ -83,6 +83,7 @@ def _marks(row: Row) -> Fields:
         "folds": row.folds,
         "tied_with_best": row.tied_with_best,
         "still_improving": row.still_improving,
+        "self_reported": row.self_reported,
     }
 
 

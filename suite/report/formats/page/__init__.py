@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import tomllib
+from functools import cache
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -9,13 +11,23 @@ from typing import Any
 from pydantic_core import to_json
 
 from suite.report import columns
+from suite.report.answers import spec_key
 from suite.report.contents import Report
-from suite.report.papers import paper_tables
+from suite.report.papers import names_in_papers, paper_tables
 from suite.report.pivot import Pivot, make_pivots
 from suite.report.rows import Board, Row
 from suite.runs.reproduce import packages_needed
 
-_SCRIPTS = ("dom.js", "charts.js", "details.js", "tables.js", "app.js")
+_SCRIPTS = (
+    "dom.js",
+    "charts.js",
+    "confusion.js",
+    "details.js",
+    "tables.js",
+    "state.js",
+    "highlights.js",
+    "app.js",
+)
 _MOST_CURVES = 5  # of a row's seeds
 
 
@@ -37,6 +49,7 @@ def render(report: Report) -> str:
     )
 
 
+@cache
 def _asset(name: str) -> str:
     return files(__name__).joinpath(name).read_text("utf-8")
 
@@ -49,6 +62,8 @@ def _group(pivot: Pivot) -> dict[str, Any]:
         "boards": [
             {
                 "split": board.split,
+                "test": _test(board),
+                "about": _about(board),
                 "device": board.device,
                 "classes": board.rows[0].classes,
                 "views": board.rows[0].test_views,
@@ -62,10 +77,26 @@ def _group(pivot: Pivot) -> dict[str, Any]:
     }
 
 
+def _test(board: Board) -> str:
+    """Equal for boards that ask the same questions of their models."""
+    row = board.rows[0]
+    config = board.records[row.runs[0]].config
+    return repr([row.data_hash, row.split, row.task, row.test_views, config.frames, config.aspect_error])
+
+
+def _about(board: Board) -> list[dict[str, Any]]:
+    """A line on each of the board's dataset, split and protocol that is built in."""
+    row, known = board.rows[0], tomllib.loads(_asset("about.toml"))
+    names = {kind: getattr(row, kind) for kind in known}
+    found = {name: known[kind].get(name.partition(":")[0]) for kind, name in names.items()}
+    return [{"name": name, "links": {}} | entry for name, entry in found.items() if entry]
+
+
 def _row(board: Board, row: Row) -> dict[str, Any]:
     records, cost = [board.records[run] for run in row.runs], row.cost
     return {
         "name": row.name,
+        "aliases": names_in_papers().get(spec_key(row.model.hrrp, row.model.pc, row.model.fuse), []),
         "inputs": "Fused" if row.model.fuse else "HRRP" if row.model.hrrp else "Points",
         "rank": row.rank,
         "tied": row.tied_with_best,

@@ -59,6 +59,7 @@ const legend = (entries) =>
     h("span", {}, h("i", { style: colour(hue) }, sign), name))));
 
 // Each series has a `hue` and `points` as [x, y], a `tip` if its points are to be marked, and `apart` if not joined.
+// x counts in whole steps, and the line breaks where one is missing.
 function lineChart(layout, series) {
   const y = linearAxis(series.flatMap(({ points }) => points.map(([, v]) => v)), layout.leastStep);
   return chart({ y, ...layout }, (px, py) =>
@@ -66,7 +67,7 @@ function lineChart(layout, series) {
       svg(
         "g",
         { style: colour(hue) },
-        !apart && svg("path", { d: `M${points.map(([a, b]) => `${px(a)},${py(b)}`).join("L")}` }),
+        !apart && svg("path", { d: points.map(([a, b], i) => `${points[i - 1]?.[0] === a - 1 ? "L" : "M"}${px(a)},${py(b)}`).join("") }),
         (tip || points.length === 1) &&
           points.map(([a, b]) => svg("circle", { cx: px(a), cy: py(b), r: 3.5, ...(tip && tooltip(() => tip(a, b))) })),
       ),
@@ -121,7 +122,7 @@ function tradeoffChart(board, shown, axis, width, open) {
   const remarks = present([
     axis === LATENCY && `On ${board.device}`,
     axis === FLOPS && rows.some((row) => row.uncounted.length) && "Incomplete counts are kept off the front",
-    missing > 0 && `${plural(missing, "model")} with no figure left out`,
+    missing > 0 && `${plural(missing, "model")} left out, with no figure above 0`,
   ]);
   return [drawn, legend([...kinds, ["Pareto front", "muted", "╌"], ...remarks.map((text) => [text, "muted", ""])])];
 }

@@ -6,8 +6,11 @@ const meanText = ([mean, , , spread]) => fixed(mean) + (spread == null ? "" : ` 
 const intervalText = ([, low, high]) => `[${fixed(low)}, ${fixed(high)}]`;
 const panel = (title, ...content) => h("section", {}, h("h3", {}, title), content);
 
+const dialog = byId("details");
+
 function openDetails(group, board, row) {
-  const dialog = byId("details");
+  if (!dialog.open) dialog.showModal(); // first, so that it has a width
+  const width = dialog.clientWidth - (innerWidth > 640 ? 44 : 24);
   const fact = (name, value, remark) =>
     h("div", {}, h("span", { class: "label" }, name), h("b", {}, value), h("small", {}, remark));
   const where = `${group.data}, split ${board.split}, protocol ${group.protocol}`;
@@ -18,6 +21,7 @@ function openDetails(group, board, row) {
   const remarks = [
     row.tied && row !== board.rows[0] && "≈ It cannot be told from the best.",
     row.tied === null && row !== board.rows[0] && "? No verdict: it and the best have one seed each. Bench both with --seeds 3.",
+    row.aliases.length > 0 && `In the papers: ${row.aliases.join("; ")}.`,
     row.improving && "↑ Still improving at its last epoch.",
     row.uncounted.length > 0 && `+ Not counted: ${row.uncounted.join(", ")}.`,
     row.cost[LATENCY] != null && `Latency on ${board.device}.`,
@@ -33,29 +37,13 @@ function openDetails(group, board, row) {
       h("button", { class: "plain", "aria-label": "Close", onclick: () => dialog.close() }, "✕"),
     ),
     h("div", {}, h("div", { class: "facts" }, facts), notes(remarks)),
-    h("div", { class: "panels" }, confusionPanel(board, row), trainingPanels(row)),
+    h("div", { class: "panels" }, confusionPanel(board, row, width), trainingPanels(row)),
     row.stress.length > 0 && h("div", { class: "panels" }, row.stress.map(stressPanel)),
     commandPanel(row),
   );
   dialog.replaceChildren(content);
-  dialog.onclick = ({ target }) => target === dialog && dialog.close();
+  dialog.querySelector("button").focus();
   tip.hidden = true;
-  dialog.showModal();
-}
-
-function confusionPanel({ classes }, { confusion, recall, seeds }) {
-  const heading = (name) => h("th", { title: name }, name);
-  const line = (counts, i) => {
-    const total = counts.reduce((a, b) => a + b) || 1;
-    const cells = counts.map((count) => h("td", { style: `--share:${(55 * count) / total}%` }, `${count}`));
-    return h("tr", {}, heading(classes[i]), cells, h("td", {}, fixed(recall[i])));
-  };
-  const head = h("thead", {}, h("tr", {}, h("th", {}), classes.map(heading), heading("Recall %")));
-  const matrix = h("table", { class: "confusion", style: `min-width:${52 * (classes.length + 2)}px` }, head, h("tbody", {}, confusion.map(line)));
-  const note = `Rows are true classes and columns predicted ones, summed over ${plural(seeds, "seed")}.`;
-  const section = panel("Confusion matrix", h("div", { class: "scroll" }, matrix), notes([note]));
-  section.classList.toggle("wide", classes.length > 3);
-  return section;
 }
 
 function trainingPanels({ curves, runs }) {

@@ -1,4 +1,5 @@
 // The tables. A column has a `name`, a `cell` for an item and the `value` to sort it by; `heat` shades it.
+// `boardOf` gives the board whose row a click on the cell opens.
 
 const PAGE = 100;
 const mark = (sign, title) => h("span", { class: "mark", title }, sign);
@@ -14,6 +15,8 @@ const inputsColumn = {
 };
 const shareColumn = (name, value) => ({ name, value, heat: true, cell: (row) => fixed(value(row)) });
 
+const opener = (key, ...content) => h("button", { "data-key": `open ${key}` }, content);
+
 function rankingColumns(board, withRecall) {
   const score = (key) => ({
     name: `${board.metrics[key]} %`,
@@ -23,7 +26,7 @@ function rankingColumns(board, withRecall) {
   });
   return present([
     { name: "#", kind: "rank", value: (row) => row.rank, cell: (row) => [`${row.rank}`, tiedMark(board, row)] },
-    { name: "Model", kind: "model", value: (row) => row.name, cell: (row) => h("div", {}, h("button", {}, row.name), improvingMark(row)) },
+    { name: "Model", kind: "model", value: (row) => row.name, cell: (row) => h("div", {}, opener(row.name, row.name), improvingMark(row)) },
     inputsColumn,
     Object.keys(board.metrics).map(score),
     board.rows.some((row) => row.robustness != null) && shareColumn("Robust %", (row) => row.robustness),
@@ -31,42 +34,44 @@ function rankingColumns(board, withRecall) {
     { name: "Seeds", value: (row) => row.seeds, cell: (row) => `${row.seeds}` },
     // Last, since many classes would push the costs out of sight.
     withRecall && board.classes.map((name, i) => shareColumn(`${name} recall %`, (row) => row.recall[i])),
-  ]);
+  ]).map((column) => ({ ...column, boardOf: () => board }));
 }
 
-function pivotColumns(group, metric) {
+function pivotColumns(group, chosen, metric) {
   const split = (board) => ({
     name: board.split,
     heat: true,
-    board,
+    boardOf: ({ name }) => board.named.has(name) && board,
     value: ({ name }) => board.named.get(name)?.scores[metric][0],
     cell: ({ name }) => {
       const row = board.named.get(name), score = row?.scores[metric];
-      return row ? [meanText(score), tiedMark(board, row), improvingMark(row), h("small", {}, intervalText(score))] : DASH;
+      return row ? opener(board.split + name, meanText(score), tiedMark(board, row), improvingMark(row), h("small", {}, intervalText(score))) : DASH;
     },
   });
-  const model = { name: "Model", kind: "model", value: (row) => row.name, cell: (row) => h("button", {}, row.name) };
-  return [model, inputsColumn, ...group.boards.map(split)];
+  const model = { name: "Model", kind: "model", value: (row) => row.name, cell: (row) => opener(row.name, row.name) };
+  const boardOf = ({ name }) => [chosen, ...group.boards].find((board) => board.named.has(name));
+  return [{ ...model, boardOf }, { ...inputsColumn, boardOf }, ...group.boards.map(split)];
 }
 
 // `all` sets the shading, so that filtering leaves colours as they are. Missing values sort last either way.
-function sortableTable(columns, all, shown, { sort, limit }, change, open) {
-  const by = columns.find(({ name }) => name === sort?.name);
+function sortableTable(columns, all, shown, { sort, descending, limit }, change, open) {
+  const by = columns.find(({ name }) => name === sort), sign = descending ? -1 : 1;
   const order = (a, b) =>
-    (a == null) - (b == null) || sort.sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
+    (a == null) - (b == null) || sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
   const items = by ? [...shown].sort((a, b) => order(by.value(a), by.value(b))) : shown;
   const ranges = columns.map(({ heat, value }) => heat && extent(present(all.map(value))));
   const heading = (column) => {
-    const { name, kind, heat } = column, sign = column === by ? -sort.sign : heat ? -1 : 1;
-    const direction = column === by && (sort.sign > 0 ? "ascending" : "descending");
-    const onclick = () => change({ sort: { name, sign } });
+    const { name, kind, heat } = column;
+    const direction = column === by && (descending ? "descending" : "ascending");
+    const onclick = () => change({ sort: name, descending: column === by ? !descending : !!heat });
     return h("th", { class: kind, scope: "col", "aria-sort": direction }, h("button", { "data-key": `sort ${name}`, onclick }, name));
   };
   const line = (item) =>
-    h("tr", { class: "opens" }, columns.map(({ kind, heat, value, cell, board }, i) => {
+    h("tr", { class: "opens" }, columns.map(({ kind, heat, value, cell, boardOf }, i) => {
+      const board = boardOf(item), onclick = board && (() => open(item, board));
       const shaded = heat && value(item) != null, [low, high] = ranges[i] || [];
       const style = shaded && `--share:${Math.round(26 * ((value(item) - low) / (high - low || 1)) ** 2)}%`;
-      return h("td", { class: shaded && value(item) === high ? "best" : kind, style, onclick: () => open(item, board) }, cell(item));
+      return h("td", { class: shaded && value(item) === high ? "best" : kind, style, onclick }, cell(item));
     }));
   const left = items.length - limit, more = () => change({ limit: 2 * limit });
   return [
