@@ -95,7 +95,7 @@ def missing_modality(rows: list[Row]) -> str:
         left = [fmean(curve.accuracy[curve.levels.index(lost)] for curve in seeds) for seeds in curves]
         alone = [row["metrics"]["accuracy"] for row in find(rows, "pec3", encoder, "robust")]
         lines += [
-            [f"the entry, given only the {kept}", *map(percent, left)],
+            [f"the preset `best`, given only the {kept}", *map(percent, left)],
             [f"`{encoder}` trained alone", *map(percent, alone)],
         ]
     return table(["accuracy %", *SPLITS], lines)

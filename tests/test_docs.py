@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import suite
+from docs import api
 from docs.model_table import PAGE, counted, described
 from suite.plugin.trial_run import made_up_data
 from tests.built_ins import NETWORKS
@@ -48,6 +49,11 @@ def test_the_experiments_page_runs(here, command):
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     assert len(lines) > 15 and "OSCR" in (here / "table2.tex").read_text()
     assert "unknown" in (here / "answers.csv").read_text()
+
+
+def test_the_api_page_is_current_and_describes_every_name():
+    assert api.PAGE.read_text("utf-8") == api.page(), "Run python docs/api.py"
+    assert all(thing.__doc__ for thing in api.public().values())
 
 
 def test_the_model_table_is_current():

@@ -27,8 +27,7 @@ class Manifest(Part):
 
 
 def pack(run: RunReference, out: Location, results: Location = DEFAULT_RESULTS, force: bool = False) -> Path:
-    """Write all seeds and folds of a run's row. It holds no weights, no samples and no names of data
-    files."""
+    """Write all seeds and folds of a run's row. It holds no weights and no samples."""
     check_writable(out := Path(out).expanduser(), force)
     named = (store := Store(results)).locate(run)
     stored = stored_beside(store, [named])

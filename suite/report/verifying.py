@@ -40,10 +40,9 @@ _WHAT = {
 def verify(
     pack: Location, data: DataSource | None = None, add: bool = False, results: Location = DEFAULT_RESULTS
 ) -> Records:
-    """The rows of a pack that passes, or a `ZooError` with the cause. `add` puts them on the board in
-    `results`.
+    """The rows of a pack that passes, or a `ZooError` with the cause.
 
-    `data` is needed unless the runs are on a registered dataset.
+    `add` puts them on the board in `results`. `data` is needed unless the runs are on a registered dataset.
     """
     with TemporaryDirectory() as scratch:
         manifest, planner, runs = unpack(pack, Path(scratch)), Planner(), []

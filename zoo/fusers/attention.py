@@ -3,6 +3,12 @@
 All share one post-norm block with no feed-forward or dropout, and end by mean pooling each modality.
 The paper does not say how its rivals are wired. Here the linear and efficient ones are Bi-CA with
 another kernel, and self-attention runs over the two sequences joined.
+
+"Point-HRRP-Net: A Deep Fusion Framework via Bi-Directional Cross-Attention for Robust Radar Object
+    Classification in Remote Sensing".
+Katharopoulos, Vyas, Pappas and Fleuret, "Transformers are RNNs: Fast Autoregressive Transformers with Linear
+    Attention", ICML 2020.
+Shen, Zhang, Zhao, Yi and Li, "Efficient Attention: Attention with Linear Complexities", WACV 2021.
 """
 
 import torch

@@ -2,6 +2,10 @@
 
 The paper names it only. Here the two sequences are joined, and each of three pre-norm layers adds a
 Mamba scan in each direction, so that either modality sees the other.
+
+"Point-HRRP-Net: A Deep Fusion Framework via Bi-Directional Cross-Attention for Robust Radar Object
+    Classification in Remote Sensing".
+Gu and Dao, "Mamba: Linear-Time Sequence Modeling with Selective State Spaces", arXiv:2312.00752, 2023.
 """
 
 import torch

@@ -2,6 +2,8 @@
 
 Each expert has a loss of its own, so neither leans on the other, and either answers when the other's sensor
 fails. The profile's vote counts for less, since it is confidently wrong at aspects that it has not seen.
+
+Hinton, "Training Products of Experts by Minimizing Contrastive Divergence", Neural Computation 14(8), 2002.
 """
 
 from typing import Any

@@ -1,4 +1,8 @@
-"""The fusers of Point-HRRP-Net's Table 2 that mean pool each modality first."""
+"""The fusers of Point-HRRP-Net's Table 2 that mean pool each modality first.
+
+"Point-HRRP-Net: A Deep Fusion Framework via Bi-Directional Cross-Attention for Robust Radar Object
+    Classification in Remote Sensing".
+"""
 
 import torch
 from torch import Tensor, nn

@@ -3,6 +3,9 @@
 Chosen here: every layer size, so as to come near the parameters and multiply-accumulates that the MSDP-Net
 paper lists; the Haar wavelet; windows that do not shift, since each block's convolution links them; and
 thresholds that are a learned share of each channel's mean magnitude.
+
+Reference 21 of Li, Li, Xu, Jin and Su, "MSDP-Net: A Multi-Scale Domain Perception Network for HRRP Target
+    Recognition", Remote Sensing 17(15), 2601, 2025.
 """
 
 import torch

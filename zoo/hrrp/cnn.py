@@ -2,6 +2,9 @@
 
 Chosen here: five stages of convolution, batch norm, ReLU and max pooling, in which a token sees 218 cells,
 and a classifier on the pooled tokens.
+
+LeCun, Bottou, Bengio and Haffner, "Gradient-Based Learning Applied to Document Recognition", Proceedings of
+    the IEEE 86(11), 1998.
 """
 
 from itertools import pairwise

@@ -3,6 +3,9 @@
 Chosen where the paper is silent: kernel 3; two convolutions in each block of the time stream; He
 initialisation, since the CNN has no norms; an orthonormal FFT; sinusoidal positions; and two
 Transformer layers a stream, with 4 heads, a feed-forward of 4d and no dropout on attention weights.
+
+"Point-HRRP-Net: A Deep Fusion Framework via Bi-Directional Cross-Attention for Robust Radar Object
+    Classification in Remote Sensing".
 """
 
 import torch

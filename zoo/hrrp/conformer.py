@@ -1,7 +1,10 @@
-"""Conformer: Gulati et al., "Convolution-augmented Transformer for Speech Recognition", Interspeech 2020.
+"""The Conformer: self-attention and convolution in each block.
 
 Chosen for range profiles: a 1-D stem down to at most 64 tokens, absolute sinusoidal positions, and two
 blocks of width 64 with 4 heads and a depthwise kernel of 15.
+
+Gulati, Qin, Chiu, Parmar, Zhang, Yu, Han, Wang, Zhang, Wu and Pang, "Conformer: Convolution-augmented
+    Transformer for Speech Recognition", Interspeech 2020.
 """
 
 from pydantic import PositiveInt

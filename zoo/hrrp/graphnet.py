@@ -3,6 +3,9 @@
 The read-out is that of the authors' code (github.com/MountainChenCad/HRRPGraphNet): attention pools the 32
 features, not the nodes, and the classifier has a weight for each cell. Chosen here: with several channels,
 the adjacency uses their mean.
+
+Chen, Sun, Pan, Liu, Wang, Su, Liu and Hu, "HRRPGraphNet: Make HRRPs to be graphs for efficient target
+    recognition", Electronics Letters 60(22), e70088, 2024.
 """
 
 import math

@@ -1,7 +1,9 @@
-"""Mamba (Gu and Dao 2023, "Linear-Time Sequence Modeling with Selective State Spaces") along range.
+"""Mamba blocks along range.
 
 Chosen here: a convolutional stem makes the tokens, norms are LayerNorm, and the classifier pools the tokens.
 The tokens get sinusoidal positions, as the Transformers' do: without them a short run underfits.
+
+Gu and Dao, "Mamba: Linear-Time Sequence Modeling with Selective State Spaces", arXiv:2312.00752, 2023.
 """
 
 from pydantic import PositiveInt

@@ -1,4 +1,4 @@
-"""Li et al. 2025, "MSDP-Net: A Multi-Scale Domain Perception Network for HRRP Target Recognition".
+"""MSDP-Net: spatial and spectral encoders at several scales.
 
 The layer sizes are those that give the paper's parameter counts. Equations 6 and 7 lift a coarse scale to the
 finer one's cells. The authors' code (github.com/WLscdoor/MSDP-Net) draws each finer scale onto the coarsest
@@ -6,6 +6,9 @@ cells instead, and only that gives the paper's FLOPs, so it is the default.
 
 Chosen here: a profile is padded with zeros to a multiple of 8 cells, a spectral bin of zero has no phase and
 stays zero, and the SE and CBAM of Table 8 reduce by 4 with no biases.
+
+Li, Li, Xu, Jin and Su, "MSDP-Net: A Multi-Scale Domain Perception Network for HRRP Target Recognition",
+    Remote Sensing 17(15), 2601, 2025.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,8 @@
 
 Chosen here: a profile is raised to a power and scaled to unit length; there is one machine for each class
 against the rest; and cross-validation on the training data picks the power, the components, γ and C.
+
+Cortes and Vapnik, "Support-Vector Networks", Machine Learning 20(3), 1995.
 """
 
 from collections.abc import Iterator

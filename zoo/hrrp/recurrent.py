@@ -2,6 +2,11 @@
 
 Chosen here: a step reads a window of at least 32 cells through a batch-normalised linear layer, and the
 classifier pools all states. A last state would have to outlive the empty cells behind the target.
+
+Elman, "Finding Structure in Time", Cognitive Science 14(2), 1990.
+Hochreiter and Schmidhuber, "Long Short-Term Memory", Neural Computation 9(8), 1997.
+Cho, van Merriënboer, Gulcehre, Bahdanau, Bougares, Schwenk and Bengio, "Learning Phrase Representations using
+    RNN Encoder-Decoder for Statistical Machine Translation", EMNLP 2014.
 """
 
 from pydantic import PositiveInt

@@ -1,6 +1,8 @@
-"""ResNet-18 (He et al. 2016, "Deep Residual Learning for Image Recognition") in one dimension.
+"""ResNet-18 in one dimension.
 
 Chosen here: a quarter of the image network's width, which `width=64` restores.
+
+He, Zhang, Ren and Sun, "Deep Residual Learning for Image Recognition", CVPR 2016.
 """
 
 from typing import Any

@@ -2,6 +2,9 @@
 
 A CNN fuses its shallow and deep features with learned weights. Chosen here: every layer size, so as to come
 near the listed parameters and multiply-accumulates; a softmax over the depths for each channel.
+
+Reference 19 of Li, Li, Xu, Jin and Su, "MSDP-Net: A Multi-Scale Domain Perception Network for HRRP Target
+    Recognition", Remote Sensing 17(15), 2601, 2025.
 """
 
 from itertools import pairwise

@@ -2,6 +2,9 @@
 
 A bidirectional GRU reads a CNN's local features and weights each of them. Chosen here: every layer size, so
 as to come near the listed parameters and multiply-accumulates; sigmoid weights; a classifier that pools.
+
+Chen, Du, Guo, Yin and Wei, "Target-attentional CNN for Radar Automatic Target Recognition with HRRP", Signal
+    Processing, 2022.
 """
 
 from torch import Tensor, nn

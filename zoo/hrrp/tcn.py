@@ -2,6 +2,9 @@
 
 Chosen here: steps are windows of cells, as for the recurrent baselines; there are just enough levels for the
 last step to see the first; batch norm stands in for weight norm and dropout; the classifier pools all steps.
+
+Bai, Kolter and Koltun, "An Empirical Evaluation of Generic Convolutional and Recurrent Networks for Sequence
+    Modeling", arXiv:1803.01271, 2018.
 """
 
 from typing import Annotated, Any

@@ -2,6 +2,9 @@
 
 Chosen here: every training profile is a template, none is shifted into alignment, and a class's confidence
 falls as a power of the cosine distance to its nearest template.
+
+Cover and Hart, "Nearest Neighbor Pattern Classification", IEEE Transactions on Information Theory 13(1),
+    1967.
 """
 
 import torch

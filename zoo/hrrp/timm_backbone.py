@@ -3,6 +3,8 @@
 The image is a Gramian angular summation field (Wang and Oates 2015) or a spectrogram, with one plane for each
 channel. Chosen here: the image's size and scaling, and a LayerNorm and the zoo's read-out in place of
 each backbone's own classifier.
+
+Wightman, "PyTorch Image Models", github.com/huggingface/pytorch-image-models, 2019.
 """
 
 import math

@@ -1,6 +1,9 @@
-"""The Transformer encoder of Vaswani et al. 2017, "Attention Is All You Need".
+"""The Transformer encoder.
 
 Chosen here: a convolutional stem makes the tokens, and the classifier pools them.
+
+Vaswani, Shazeer, Parmar, Uszkoreit, Jones, Gomez, Kaiser and Polosukhin, "Attention Is All You Need", NeurIPS
+    2017.
 """
 
 from pydantic import PositiveInt

@@ -1,4 +1,8 @@
-"""DGCNN: Wang et al., "Dynamic Graph CNN for Learning on Point Clouds", ACM TOG 2019."""
+"""DGCNN: edge convolutions on a graph that each layer finds anew.
+
+Wang, Sun, Liu, Sarma, Bronstein and Solomon, "Dynamic Graph CNN for Learning on Point Clouds", ACM
+    Transactions on Graphics 38(5), 2019.
+"""
 
 import torch
 from pydantic import PositiveInt

@@ -5,6 +5,8 @@ gin: Xu et al., ICLR 2019. transformer: Shi et al., IJCAI 2021. point: Qi et al.
 
 Chosen here: one graph for all layers, built in space; a residual block around each convolution; and tokens
 that join every block's output.
+
+Fey and Lenssen, "Fast Graph Representation Learning with PyTorch Geometric", arXiv:1903.02428, 2019.
 """
 
 from typing import Literal

@@ -1,8 +1,10 @@
-"""Point Transformer: Zhao et al., "Point Transformer", ICCV 2021.
+"""Point Transformer: vector attention among neighbours.
 
 The classification network, with one block a stage. The published strides of 4 would leave one token of
 256 points, so a model built for fewer than 1,024 points has strides of 2. The paper gives no sizes for
 the head: it is 256, 128.
+
+Zhao, Jiang, Jia, Torr and Koltun, "Point Transformer", ICCV 2021.
 """
 
 from itertools import pairwise

@@ -1,9 +1,11 @@
-"""PointMamba: Liang et al., "PointMamba: A Simple State Space Model for Point Cloud Analysis",
-NeurIPS 2024.
+"""PointMamba: Mamba blocks on patches in the order of a space-filling curve.
 
 `size=full` is the published network. The default is a small one of our choosing, at the cost that the
 Point-HRRP-Net paper lists for it. Neither is pretrained or uses stochastic depth. The Hilbert curves
 run through a 32³ grid over the cloud's cube; centres in one cell keep their sampling order.
+
+Liang, Zhou, Xu, Zhu, Zou, Ye, Tan and Bai, "PointMamba: A Simple State Space Model for Point Cloud Analysis",
+    NeurIPS 2024.
 """
 
 from typing import Literal

@@ -1,8 +1,10 @@
-"""PointMLP: Ma et al., "Rethinking Network Design and Local Geometry in Point Cloud: A Simple Residual
-MLP Framework", ICLR 2022.
+"""PointMLP: residual MLPs on normalised groups of points.
 
 The default is the paper's small "elite" size. Each stage halves the points that it is given. A cloud
 with no spread (all its points equal) is not divided by it, which would only magnify rounding errors.
+
+Ma, Qin, You, Ran and Fu, "Rethinking Network Design and Local Geometry in Point Cloud: A Simple Residual MLP
+    Framework", ICLR 2022.
 """
 
 from collections import OrderedDict

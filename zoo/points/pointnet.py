@@ -1,8 +1,10 @@
-"""PointNet: Qi et al., "PointNet: Deep Learning on Point Sets for 3D Classification and Segmentation",
-CVPR 2017.
+"""PointNet: an MLP on each point, and the maximum over them.
 
 Both transform nets start as the identity. The tokens are the points' features before the max, which
 the head takes. The regulariser is averaged over the batch, and dropout is 0.3 on both hidden layers.
+
+Qi, Su, Mo and Guibas, "PointNet: Deep Learning on Point Sets for 3D Classification and Segmentation", CVPR
+    2017.
 """
 
 from typing import Any

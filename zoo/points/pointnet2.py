@@ -1,8 +1,10 @@
-"""PointNet++ with single-scale grouping: Qi et al., "PointNet++: Deep Hierarchical Feature Learning on
-Point Sets in a Metric Space", NeurIPS 2017.
+"""PointNet++ with single-scale grouping.
 
 The two levels keep a half and an eighth of the points: the published 512 and 128 of 1,024. A ball holds
 its nearest k points, not its first k. The tokens are the global level's features before its max.
+
+Qi, Yi, Su and Guibas, "PointNet++: Deep Hierarchical Feature Learning on Point Sets in a Metric Space",
+    NeurIPS 2017.
 """
 
 import torch

@@ -1,4 +1,8 @@
-"""Gated recurrent units (Cho et al. 2014) over the frames. The last state stands for the window."""
+"""Gated recurrent units (Cho et al. 2014) over the frames. The last state stands for the window.
+
+Cho, van Merriënboer, Gulcehre, Bahdanau, Bougares, Schwenk and Bengio, "Learning Phrase Representations using
+    RNN Encoder-Decoder for Statistical Machine Translation", EMNLP 2014.
+"""
 
 from pydantic import PositiveInt
 from torch import Tensor, nn

@@ -1,4 +1,7 @@
-"""Pre-norm Mamba blocks (Gu and Dao 2023) over the frames, averaged."""
+"""Pre-norm Mamba blocks (Gu and Dao 2023) over the frames, averaged.
+
+Gu and Dao, "Mamba: Linear-Time Sequence Modeling with Selective State Spaces", arXiv:2312.00752, 2023.
+"""
 
 from pydantic import PositiveInt
 from torch import Tensor, nn

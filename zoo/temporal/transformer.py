@@ -1,4 +1,8 @@
-"""A Transformer encoder (Vaswani et al. 2017) over the frames, averaged."""
+"""A Transformer encoder (Vaswani et al. 2017) over the frames, averaged.
+
+Vaswani, Shazeer, Parmar, Uszkoreit, Jones, Gomez, Kaiser and Polosukhin, "Attention Is All You Need", NeurIPS
+    2017.
+"""
 
 import torch
 from pydantic import PositiveInt

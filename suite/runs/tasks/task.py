@@ -28,6 +28,8 @@ class Material:
 
 @dataclass(frozen=True)
 class Tested:
+    """What a task's test returns."""
+
     predictions: Predictions
     classes: list[str]  # those that the predictions choose between
     findings: dict[str, Any] = field(default_factory=dict)  # plain numbers and text, for the record
@@ -52,6 +54,7 @@ class Task:
         """The last step of fitting, which sees no test row either."""
 
     def test(self, model: Classifier, material: Material) -> Tested:
+        """Score the test side, once. By default that is plain classification."""
         rows = material.split.test
         found = probabilities(model, material.take(rows)).numpy()
         return Tested(

@@ -49,7 +49,7 @@ function drawDetails(group) {
 function drawAbout({ about }, key) {
   const link = ([text, href]) => [" ", h("a", { href, rel: "noreferrer" }, text)];
   const lines = about.map(({ name, text, links }) => [h("b", {}, name), ": ", text, Object.entries(links).map(link)]);
-  show("about", h("ul", { class: "notes" }, lines.map((line) => h("li", {}, line))), h("p", { class: "notes" }, present(key).join(" ")));
+  show("about", h("ul", { class: "notes" }, lines.map((line) => h("li", {}, line))), notes(key));
 }
 
 function drawChoices(group, board) {

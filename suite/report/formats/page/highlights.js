@@ -18,10 +18,10 @@ function highlights(group, board, open, change) {
   const runs = board.rows.reduce((count, row) => count + row.runs.length, 0);
   return [
     model(title, best, (row) => `${fixed(score(row))}%`),
+    model("Fastest tied with it", least(LATENCY), (row) => row.costText[LATENCY].replace(/[\d.]+/, "$& ms")),
+    model("Smallest tied with it", least(PARAMS), (row) => `${row.costText[PARAMS]} params`),
     better && card(() => change({ protocol: better.protocol }), "Higher under another protocol →", `${fixed(score(better.row))}%`,
       [named(better.row), `, under ${better.protocol}`]),
-    model("Fastest tied with the best", least(LATENCY), (row) => row.costText[LATENCY].replace(/[\d.]+/, "$& ms")),
-    model("Smallest tied with the best", least(PARAMS), (row) => `${row.costText[PARAMS]} parameters`),
     card(null, "On this board", plural(board.rows.length, "model"), `${plural(runs, "run")}, ${plural(board.views, "test view")}`),
   ];
 }
