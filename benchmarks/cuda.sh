@@ -48,7 +48,7 @@ stage_latencies() {
 }
 stage_speed() {
     timing epoch -- --rounds 1 --shots 1
-    timing inference -- --rounds 1 --cells 16 --points 8
+    timing inference -- --rounds 1 --cells 16 --names cnn:depth=1
     timing mamba_step -- --rounds 1 --shape 2 8 16
     timing harness -- --hrrp rnn --epochs 2
     timing training_step -- --rounds 1 --batch 2 --cells 16 --points 8
@@ -57,13 +57,14 @@ stage_breadth() {
     timing components -- --rounds 1 --batch 2 --points 8 --names bica
     timing sizes -- --names rnn --batches 1
     step main-job "${zoo[@]}" bench --hrrp conformer --pc dgcnn --fuse bica --device $device --optimize \
-        --results "$out/runs" -- --epochs 1 --shots 1
+        --results "$out/runs" -- --epochs 1 --shots 1 --hrrp rnn --pc pair-net --fuse add
     step sweep "${zoo[@]}" run msdp-table8 --data pec3 --protocol quick --seeds 1 --device $device --jobs 2 \
         --results "$out/runs" -- --dry-run
 }
 # Trains the published suites' missing runs, from their checkpoints if they were stopped.
 stage_results() {
-    step results "${zoo[@]}" run results/suites/papers.toml --device $device --jobs 9 --results "$runs" -- --dry-run
+    step results "${zoo[@]}" run results/suites/papers.toml --device $device --jobs 9 --results "$runs" \
+        -- --dry-run --data pec3 --split angle:9 --batch-size 2 --seeds 1
 }
 
 for stage in ${stages:-tests latencies speed breadth}; do
