@@ -95,9 +95,12 @@ def _stand_in(record: Record, data: DataSource | None) -> Request:
         pc=request.pc and "pair-net",
         fuse=request.fuse and "concat",
         data=request.data if data is None else data,
-        temporal=config.frames and f"mean:frames={config.frames}",
+        temporal=f"mean:frames={config.frames}" if config.frames else None,
         aspect=None if config.aspect_error is None else f"film:error={config.aspect_error}",
-        **dict.fromkeys(("input", "loss", "init", "search")),
+        input=None,
+        loss=None,
+        init=None,
+        search=None,
         freeze=False,
     )
 
