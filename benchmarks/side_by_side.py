@@ -12,7 +12,8 @@ from suite.runtime.idle import idle
 from zoo.timing import medians_in_turns
 
 # `mamba1d` has a script of its own.
-HRRP_NETWORKS = [name for name in zoo.names("hrrp") if name not in ("template", "pca-svm", "mamba1d")]
+_APART = ("template", "pca-svm", "mamba1d", "hrrp-base")  # no networks; timed alone; not in release 0.1.0
+HRRP_NETWORKS = [name for name in zoo.names("hrrp") if name not in _APART]
 
 
 def arguments(description: str | None, **defaults: Any) -> argparse.Namespace:
