@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +10,7 @@ from pydantic import ValidationError
 
 from suite.measure.figures import Part
 from suite.report.compare import seeds_of, stored_beside
-from suite.runs.store import COMPACT, RECORD, RunReference, Store, as_compact, as_json
+from suite.runs.store import COMPACT, NOT_A_ZIP, RECORD, RunReference, Store, as_compact, as_json
 from suite.runtime.files import DEFAULT_RESULTS, Location, atomic_file, check_writable
 from zoo.errors import ZooError, first_line, require
 
@@ -54,19 +53,11 @@ def unpack(file: Location, folder: Path) -> Manifest:
             for name in (f"{run}/{part}" for run in manifest.runs for part in (RECORD, COMPACT)):
                 require(_MEMBER.fullmatch(name), f"{file} is damaged: it lists a run with no valid id.")
                 (folder / name).parent.mkdir(exist_ok=True)
-                (folder / name).write_bytes(archive.read(name))
+                (folder / name).write_bytes(content := archive.read(name))
                 if name.endswith(COMPACT):  # which is a ZIP file itself
-                    with _opened(io.BytesIO(archive.read(name)), room) as inner:
+                    with _opened(io.BytesIO(content), room) as inner:
                         room -= _size(inner)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        KeyError,
-        EOFError,
-        RuntimeError,
-        ValidationError,
-        OSError,
-    ) as error:
+    except (*NOT_A_ZIP, RuntimeError, ValidationError, OSError) as error:
         raise ZooError(
             f"{file} is damaged, or is no pack that this release reads: {first_line(error)}"
         ) from None

@@ -1,7 +1,6 @@
 """What a run remembers of the samples that it learnt from, itself or through the run that it started from."""
 
 import io
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from suite.data.dataset import Dataset
 from suite.data.guard.seen import are_copies
 from suite.data.views import Index, marks
-from suite.runs.store import INHERITED, Run
+from suite.runs.store import INHERITED, NOT_A_ZIP, Run
 from zoo.errors import ZooError
 
 
@@ -41,7 +40,7 @@ def inherited(folder: Path, exact_only: bool = False) -> list[Memory]:
                 found.append(
                     Memory(marked, sketched[: 0 if exact_only else None], *(x.tolist() for x in facts))
                 )
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    except (OSError, ValueError, *NOT_A_ZIP):
         raise ZooError(
             f"{folder / INHERITED} is missing or damaged, so its first training rows are unknown."
         ) from None

@@ -32,7 +32,7 @@ from zoo.errors import ZooError, require
 
 PREDICTIONS, COMPACT, WEIGHTS = "predictions.npy", "predictions.npz", "weights.safetensors"
 SEEN, SKETCHES, INHERITED = "seen.bin", "sketches.npy", "inherited.npz"
-_NOT_A_ZIP = (KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+NOT_A_ZIP = (KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 RunReference = Location | dict[str, Any]  # a run's folder, id or record
 
 
@@ -101,7 +101,7 @@ class Run:
                 found.label.min() >= least and 0 <= found.label.max() < classes == found.probability.shape[1]
             ):
                 raise ValueError("it has other classes than its record")
-        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError, *_NOT_A_ZIP) as error:
+        except (OSError, ValueError, IndexError, TypeError, SyntaxError, TokenError, *NOT_A_ZIP) as error:
             raise Unreadable(f"{path} is missing or damaged: {error}") from None
         known = found.known
         if (

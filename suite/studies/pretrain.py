@@ -88,7 +88,7 @@ def pretrain(
             start=_sha256(load_pretrained(model.hrrp)) if goes_on else None,
             rows=_sha256(memories[0].marks.tobytes())[:16] if memories else None,
         )
-        objective = Objective(model, simulated=2 if own is None else 1)
+        objective = Objective(model)
     name = _sha256(method.model_dump_json().encode())[:16]
     with store.claim(name), resumable() as pieces:
         if _is_whole(folder := store.folder / name):

@@ -40,14 +40,14 @@ def pretrain(
         with seeded(batches.seed, 1, first), busy():
             started, losses = time.perf_counter(), []
             for step in range(first, min(first + ROUND, steps)):
-                loss, _ = objective.train()(batches.at(0, step).to(device))
+                loss, _ = objective.train()(batches.at(0, step).to(device), batches.simulated)
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
                 schedule.step()
                 losses.append(loss.detach())
             with torch.no_grad():
-                loss, accuracy = objective.eval()(held_out)
+                loss, accuracy = objective.eval()(held_out, batches.simulated)
         history.train_loss.append(torch.stack(losses).mean().item())
         history.val_loss.append(loss.item())
         history.val_accuracy.append(accuracy.item())

@@ -18,19 +18,19 @@ PAIR_WEIGHT, PAIR_TEMPERATURE = 0.3, 0.15
 
 
 class Objective(nn.Module):
-    def __init__(self, model: Classifier, simulated: int) -> None:
+    def __init__(self, model: Classifier) -> None:
         super().__init__()
-        self.hrrp, self.simulated, width = model.hrrp, simulated, 2 * model.hrrp.out_dim
+        self.hrrp, width = model.hrrp, 2 * model.hrrp.out_dim
         self.projection = nn.Sequential(
             nn.BatchNorm1d(width, affine=False), nn.Linear(width, 128), nn.ReLU(), nn.Linear(128, 64)
         )
 
-    def forward(self, profiles: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss, and the share of simulated views whose target was named."""
+    def forward(self, profiles: Tensor, simulated: int) -> tuple[Tensor, Tensor]:
+        """The loss, and the share of views whose target was named in the first `simulated` episodes."""
         features, view = Readout.pooled(self.hrrp(profiles)), torch.arange(VIEWS, device=profiles.device)
         target = view // (VIEWS // TARGETS)
-        answers = left_out_answers(features.unflatten(0, (-1, VIEWS))[: self.simulated], target).flatten(0, 1)
-        target = target.repeat(self.simulated)
+        answers = left_out_answers(features.unflatten(0, (-1, VIEWS))[:simulated], target).flatten(0, 1)
+        target = target.repeat(simulated)
         unit = F.normalize(self.projection(features), dim=1).unflatten(0, (-1, VIEWS))
         likeness = (unit @ unit.mT / PAIR_TEMPERATURE).masked_fill(view[:, None] == view, -torch.inf)
         pairing = F.cross_entropy(likeness.flatten(0, 1), (view ^ 1).repeat(len(unit)))

@@ -49,7 +49,6 @@ def render(report: Report) -> str:
     )
 
 
-@cache
 def _asset(name: str) -> str:
     return files(__name__).joinpath(name).read_text("utf-8")
 
@@ -84,9 +83,14 @@ def _test(board: Board) -> str:
     return repr([row.data_hash, row.split, row.task, row.test_views, config.frames, config.aspect_error])
 
 
+@cache
+def _descriptions() -> dict[str, Any]:
+    return tomllib.loads(_asset("about.toml"))
+
+
 def _about(board: Board) -> list[dict[str, Any]]:
     """A line on each of the board's dataset, split and protocol that is built in."""
-    row, known = board.rows[0], tomllib.loads(_asset("about.toml"))
+    row, known = board.rows[0], _descriptions()
     names = {kind: getattr(row, kind) for kind in known}
     found = {name: known[kind].get(name.partition(":")[0]) for kind, name in names.items()}
     return [{"name": name, "links": {}} | entry for name, entry in found.items() if entry]
